@@ -49,7 +49,9 @@ add_executable(rowbridge connectors/cli/main.c)
 target_compile_options(rowbridge PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(rowbridge PRIVATE rowbridge_core)
 
-include(connectors/library/library.cmake OPTIONAL)
+include(connectors/library/library.cmake)
+include(connectors/package/install.cmake)
+include(connectors/package/debian/debian.cmake)
 
 if(ROWBRIDGE_TESTS)
     enable_testing()

@@ -20,5 +20,5 @@ foreach(source IN LISTS PROGRAM_SOURCES)
     endif()
 endforeach()
 
-include(tests/library.cmake OPTIONAL)
+include(tests/library.cmake)
 include(tests/fuzz/fuzz.cmake)
