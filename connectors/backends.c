@@ -6,6 +6,7 @@
 #include "query/executor/embedded.h"
 #include "store/base/files.h"
 #include "store/base/text.h"
+#include "store/lsm/check.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -66,9 +67,14 @@ static status load_rows(engine_backends *base, const table_place *place, const r
     return lsm_load(((backends *)base)->stores, place->env, place->dir, settings, image, err);
 }
 
-static status check_index(engine_backends *base, const table_place *place, error_info *err)
+static status check_rows(engine_backends *base, const table_place *place, damage_report *found, error_info *err)
 {
-    return ((backends *)base)->cluster == NULL ? embedded_check(place->env, place->dir, err) : STATUS_OK;
+    return lsm_check_closed(((backends *)base)->stores, place->env, place->dir, found, err);
+}
+
+static status check_index(engine_backends *base, const table_place *place, damage_report *found, error_info *err)
+{
+    return ((backends *)base)->cluster == NULL ? embedded_check(place->env, place->dir, found, err) : STATUS_OK;
 }
 
 /* The folder that holds a backend's place, from the data folder on. */
@@ -287,7 +293,7 @@ status backends_open_engine(engine **out, const backends_options *options, error
     backends *chosen = calloc(1, sizeof *chosen);
     if (chosen == NULL)
         return error_no_memory(err);
-    chosen->base = (engine_backends){open_rows, load_rows, check_index, open_index, close_backends};
+    chosen->base = (engine_backends){open_rows, load_rows, check_rows, check_index, open_index, close_backends};
     chosen->memory_bytes = options->memory_bytes;
     backends_options complete = *options;
     complete.env = options->env != NULL ? options->env : env_posix();

@@ -8,6 +8,7 @@
  */
 #pragma once
 #include "store/base/arena.h"
+#include "store/base/damage.h"
 #include "store/row.h"
 
 typedef struct rows_store rows_store;
@@ -158,7 +159,7 @@ typedef struct rows_ops {
 
     status (*flush)(rows_store *store, error_info *err);
     status (*compact)(rows_store *store, error_info *err); /* Flushes, then rewrites all as one run. */
-    status (*check)(rows_store *store, error_info *err);   /* Reads all that it has stored, up to the first damage. */
+    status (*check)(rows_store *store, damage_report *found, error_info *err); /* Reads all that it has stored. */
     rows_stats (*stats)(rows_store *store);
     void (*close)(rows_store *store); /* Loses nothing: all that was acknowledged is durable. */
 } rows_ops;

@@ -19,37 +19,44 @@ static status send_backup(api_call *call, error_info *err)
     return backup_write(&(backup_sink){call->out, pass_on, call}, tables.items, tables.count, call->limit, err);
 }
 
-/* `name` is NULL for the folder's own files. */
-static void add_problem(buffer *out, const char *name, const char *part, const error_info *problem)
+typedef status check_function(damage_report *found, engine *eng, const char *name, error_info *err);
+
+/* `name` is a table's, or else that of one of the folder's own files, which is then the part too. */
+static status add_problems(api_call *call, check_function *check, const char *name, const char *part, error_info *err)
 {
-    json_add_comma(out);
-    buffer_add_u8(out, '{');
-    if (name != NULL)
-        json_put_string(out, "table", name);
-    json_put_string(out, "part", part);
-    json_put_string(out, "reason", problem->message);
-    buffer_add_u8(out, '}');
+    buffer *out = call->out;
+    damage_report found = {0};
+    status rc = deadline_check(call->limit, err);
+    if (rc == STATUS_OK)
+        rc = check(&found, call->engine, name, err);
+    for (size_t i = 0; i < found.count; i++) {
+        json_add_comma(out);
+        buffer_add_u8(out, '{');
+        if (check != engine_check_file)
+            json_put_string(out, "table", name);
+        json_put_string(out, "part", part);
+        json_put_string(out, "reason", found.items[i].message);
+        buffer_add_u8(out, '}');
+    }
+    damage_report_free(&found);
+    return rc;
 }
 
 static status check_files(api_call *call, error_info *err)
 {
-    static const char *const parts[CHECK_PARTS] = {[CHECK_ROWS] = "rows", [CHECK_INDEX] = "index"};
+    static const char *const folder_files[] = {"catalog", "backends", "keys"};
     api_tables tables;
     status rc = api_name_tables(&tables, call, call->table_name, err);
     if (rc != STATUS_OK)
         return rc;
     buffer_add_string(call->out, "{\"problems\":[");
     const size_t size_when_clean = call->out->size;
-    error_info problem;
-    if (engine_check_catalog(call->engine, &problem) != STATUS_OK)
-        add_problem(call->out, NULL, "catalog", &problem);
+    for (size_t i = 0; rc == STATUS_OK && i < COUNT_OF(folder_files); i++)
+        rc = add_problems(call, engine_check_file, folder_files[i], folder_files[i], err);
     for (size_t i = 0; rc == STATUS_OK && i < tables.count; i++) {
-        check_report report;
-        if ((rc = deadline_check(call->limit, err)) == STATUS_OK)
-            rc = engine_check_table(&report, call->engine, tables.names[i], err);
-        for (size_t part = 0; rc == STATUS_OK && part < CHECK_PARTS; part++)
-            if (report.problems[part].code != STATUS_OK)
-                add_problem(call->out, tables.names[i], parts[part], &report.problems[part]);
+        rc = add_problems(call, engine_check_index, tables.names[i], "index", err);
+        if (rc == STATUS_OK)
+            rc = add_problems(call, engine_check_rows, tables.names[i], "rows", err);
     }
     const bool clean = call->out->size == size_when_clean;
     buffer_add_u8(call->out, ']');

@@ -295,18 +295,24 @@ status embedded_pin(const index_view **out, index_writer *w, error_info *err)
     return rc;
 }
 
-status embedded_check(env *e, const char *dir, error_info *err)
+status embedded_check(env *e, const char *dir, damage_report *found, error_info *err)
 {
     /* A file that a merge or a swap has just removed is not missing from the manifest that follows. */
     enum { ATTEMPTS = 5 };
-    status rc = STATUS_NOT_FOUND;
-    for (int attempt = 0; rc == STATUS_NOT_FOUND && attempt < ATTEMPTS; attempt++) {
+    const size_t found_before = found->count;
+    status rc = STATUS_OK;
+    bool missing = true;
+    for (int attempt = 0; rc == STATUS_OK && missing && attempt < ATTEMPTS; attempt++) {
         uint64_t number;
         file_path path;
+        found->count = found_before;
         if ((rc = read_live_number(&number, e, dir, err)) != STATUS_OK)
-            return rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
+            return rc == STATUS_NOT_FOUND ? STATUS_OK : damage_note(found, rc, err);
         if ((rc = generation_path(&path, dir, number, err)) == STATUS_OK)
-            rc = embedded_manifest_check(e, path.text, err);
+            rc = embedded_manifest_check(e, path.text, found, err);
+        missing = false;
+        for (size_t i = found_before; i < found->count; i++)
+            missing |= found->items[i].code == STATUS_NOT_FOUND;
     }
     return rc;
 }

@@ -24,5 +24,5 @@ void embedded_limit_memory(index_writer *w, uint64_t process_bytes);
  * If a search of the view meets STATUS_CORRUPT, catch up and pin again: that waits for a rebuild. */
 status embedded_pin(const index_view **out, index_writer *w, error_info *err);
 
-/* Reads the live generation's files, if there is one, up to the first damage. The index may be open or not. */
-status embedded_check(env *e, const char *dir, error_info *err);
+/* Reads the live generation's files, if there is one. The index may be open or not. */
+status embedded_check(env *e, const char *dir, damage_report *found, error_info *err);

@@ -47,7 +47,8 @@ static status malformed(const char *dir, error_info *err)
     return error_set(err, STATUS_CORRUPT, "%s/" MANIFEST_NAME " is malformed", dir);
 }
 
-static status load_member(member_set *members, slice *body, env *e, const char *dir, error_info *err)
+static status load_member(member_set *members, slice *body, env *e, const char *dir, damage_report *found,
+                          error_info *err)
 {
     uint64_t number;
     uint64_t fingerprint;
@@ -60,7 +61,7 @@ static status load_member(member_set *members, slice *body, env *e, const char *
     if (rc == STATUS_OK)
         rc = segment_open(&s, e, path.text, err);
     if (rc != STATUS_OK)
-        return rc;
+        return damage_note(found, rc, err);
 
     member m = member_of(s, number, true);
     if (segment_fingerprint(s) != fingerprint || (live.size != 0 && live.size != live_bytes(s)))
@@ -68,7 +69,7 @@ static status load_member(member_set *members, slice *body, env *e, const char *
     else if ((live.size != 0 && !member_restore(&m, live)) || !members_add(members, &m))
         rc = error_no_memory(err);
     member_release(&m);
-    return rc;
+    return damage_note(found, rc, err);
 }
 
 typedef struct leftovers {
@@ -107,7 +108,8 @@ void embedded_manifest_remove_segments(env *e, const char *dir, slice numbers)
             e->remove(e, path.text, &ignored);
 }
 
-static status read_manifest(index_stamp *stamp, member_set *members, env *e, const char *dir, error_info *err)
+static status read_manifest(index_stamp *stamp, member_set *members, env *e, const char *dir, damage_report *found,
+                            error_info *err)
 {
     buffer bytes = {0};
     status rc = sealed_read(&bytes, e, dir, MANIFEST_NAME, &MANIFEST_FORMAT, err);
@@ -120,24 +122,24 @@ static status read_manifest(index_stamp *stamp, member_set *members, env *e, con
         rc = malformed(dir, err);
     slice_copy_to(stamp->store_id, store_id);
     for (uint64_t i = 0; rc == STATUS_OK && i < count; i++)
-        rc = load_member(members, &body, e, dir, err);
+        rc = load_member(members, &body, e, dir, found, err);
     buffer_free(&bytes);
     return rc;
 }
 
 status embedded_manifest_load(index_stamp *stamp, member_set *members, env *e, const char *dir, error_info *err)
 {
-    const status rc = read_manifest(stamp, members, e, dir, err);
+    const status rc = read_manifest(stamp, members, e, dir, NULL, err);
     return rc == STATUS_OK ? remove_leftovers(members, e, dir, err) : rc;
 }
 
-status embedded_manifest_check(env *e, const char *dir, error_info *err)
+status embedded_manifest_check(env *e, const char *dir, damage_report *found, error_info *err)
 {
     index_stamp stamp;
     member_set members = {0};
-    status rc = read_manifest(&stamp, &members, e, dir, err);
+    status rc = read_manifest(&stamp, &members, e, dir, found, err);
     for (size_t i = 0; rc == STATUS_OK && i < members.count; i++)
-        rc = segment_check(members.items[i].docs.segment, err);
+        rc = damage_note(found, segment_check(members.items[i].docs.segment, err), err);
     members_free(&members);
-    return rc;
+    return damage_note(found, rc, err);
 }

@@ -21,7 +21,8 @@ status embedded_manifest_save(env *e, const char *dir, const index_stamp *stamp,
 /* Opens the segments that it lists, and removes any others, which a crash has left behind. */
 status embedded_manifest_load(index_stamp *stamp, member_set *members, env *e, const char *dir, error_info *err);
 
-status embedded_manifest_check(env *e, const char *dir, error_info *err); /* And all of its segments. */
+/* Reads it, and all of its segments. */
+status embedded_manifest_check(env *e, const char *dir, damage_report *found, error_info *err);
 
 /* `numbers` are varints. A file that will not go is left for the next load. */
 void embedded_manifest_remove_segments(env *e, const char *dir, slice numbers);

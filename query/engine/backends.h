@@ -17,8 +17,9 @@ struct engine_backends {
     /* Makes the store that open_rows will then find. */
     status (*load_rows)(engine_backends *backends, const table_place *place, const rows_settings *settings,
                         const rows_image *image, error_info *err);
-    /* Reads what the index keeps in its folder, up to the first damage, and changes nothing. */
-    status (*check_index)(engine_backends *backends, const table_place *place, error_info *err);
+    /* Each reads what is kept in the folder, and changes nothing. The first is for rows that will not open. */
+    status (*check_rows)(engine_backends *backends, const table_place *place, damage_report *found, error_info *err);
+    status (*check_index)(engine_backends *backends, const table_place *place, damage_report *found, error_info *err);
     /* Does no network I/O. Whatever it sets, even on failure, the caller closes: the searcher first. */
     status (*open_index)(engine_backends *backends, index_writer **writer, searcher **reader, const table_place *place,
                          rows_store *store, error_info *err);

@@ -5,14 +5,10 @@
 #pragma once
 #include "query/engine/engine.h"
 
-typedef enum check_part { CHECK_ROWS, CHECK_INDEX, CHECK_PARTS } check_part;
+/* Each adds the damaged files to `found`. The rows' files include the schema. */
+status engine_check_rows(damage_report *found, engine *eng, const char *name, error_info *err);
+/* Call it first, since engine_check_rows opens the table, which starts to rebuild a damaged index. */
+status engine_check_index(damage_report *found, engine *eng, const char *name, error_info *err);
 
-/* The first damage in each part, or STATUS_OK as its code. The rows' part has the schema too. */
-typedef struct check_report {
-    error_info problems[CHECK_PARTS];
-} check_report;
-
-/* Fails only if there is no such table. */
-status engine_check_table(check_report *out, engine *eng, const char *name, error_info *err);
-
-status engine_check_catalog(engine *eng, error_info *err);
+/* A sealed file at the top of the data folder. It may be absent. */
+status engine_check_file(damage_report *found, engine *eng, const char *name, error_info *err);

@@ -1,4 +1,5 @@
 #include "query/engine/table.h"
+#include "query/engine/growth.h"
 #include "store/base/files.h"
 #include "store/base/log.h"
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct table {
     index_writer *writer;
     searcher *searcher;
     indexer *_Atomic indexer;
+    row_growth growth;
 
     /* The store borrows from the first schema, and from the first whose key parts all have types. */
     const schema *first_schema;
@@ -49,6 +51,7 @@ static void close_table(table *t)
     schema_release(t->schema);
     schema_release(t->keyed_schema);
     schema_release(t->first_schema);
+    pthread_mutex_destroy(&t->growth.lock);
     pthread_mutex_destroy(&t->lock);
     pthread_mutex_destroy(&t->change_lock);
     arena_free(&t->memory);
@@ -228,6 +231,7 @@ status table_open(table **out, const table_options *options, error_info *err)
     t->env = options->env;
     pthread_mutex_init(&t->change_lock, NULL);
     pthread_mutex_init(&t->lock, NULL);
+    pthread_mutex_init(&t->growth.lock, NULL);
     t->name = arena_string(&t->memory, slice_of_string(options->name));
     t->dir = arena_string(&t->memory, slice_of_string(options->dir));
 
@@ -390,4 +394,9 @@ status table_compact(table *t, const deadline *limit, error_info *err)
 {
     const status rc = t->store->ops->compact(t->store, err);
     return rc == STATUS_OK ? excuse_outage(t, indexer_compact(t->indexer, limit, err)) : rc;
+}
+
+status table_admit_merge(table *t, slice key, slice cells, error_info *err)
+{
+    return row_growth_admit(&t->growth, t->store, key, cells, err);
 }

@@ -68,3 +68,4 @@ status table_replace_schema(table *t, const schema *base, const schema *next, er
 /* From now on writes fail with `why`. With `destroy`, the last release removes its index and its folder. */
 void table_retire(table *t, const error_info *why, bool destroy);
 status table_check_writable(const table *t, error_info *err);
+status table_admit_merge(table *t, slice key, slice cells, error_info *err); /* See growth.h. */

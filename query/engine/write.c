@@ -263,6 +263,8 @@ static status enlist(batch *b, step *s, bool alone, error_info *err)
     if (!arena_copy(&write->key, b->results, buffer_slice(&doc->key)) ||
         !arena_copy(&s->cells, &b->scratch, buffer_slice(&doc->cells)))
         return error_no_memory(err);
+    if (write->kind == WRITE_MERGE && table_admit_merge(b->preparer.table, write->key, s->cells, err) != STATUS_OK)
+        return err->code;
 
     const uint32_t chain = alone ? 0 : intern_add(&b->keys, write->key);
     if (chain == INTERN_NONE)

@@ -4,13 +4,15 @@
 #include "store/lsm/state.h"
 #include <stdlib.h>
 
-/* Alone, so that no newer run spares it a block. */
-static status check_run(run *r, error_info *err)
+/* Alone, so that no newer run spares it a block, and no damage in another file hides its own. */
+static status check_file(run *of, size_t position, error_info *err)
 {
+    run alone = {.files = &of->files[position], .file_count = 1, .last_seq = of->last_seq};
+    run *runs = &alone;
     read_tally tally = {.once = true};
     assembly a = {.tally = &tally};
     merger m;
-    status rc = lsm_merger_open(&m, (layers){.runs = {&r, 1}}, false, &tally, err);
+    status rc = lsm_merger_open(&m, (layers){.runs = {&runs, 1}}, false, &tally, err);
     if (rc == STATUS_OK)
         rc = lsm_merger_seek(&m, (key_range){0}, &(blooms_query){0}, err);
     while (rc == STATUS_OK && (rc = lsm_merger_next(&m, err)) == STATUS_OK)
@@ -20,39 +22,56 @@ static status check_run(run *r, error_info *err)
     return rc == STATUS_DONE ? STATUS_OK : rc;
 }
 
-/* The files are opened afresh, so nothing that is already in memory can stand in for the disk. */
-static status check_sorted_files(lsm_store *store, error_info *err)
+static status check_runs(run_list runs, damage_report *found, error_info *err)
 {
-    manifest m;
-    pthread_mutex_lock(&store->manifest_mutex);
-    status rc = lsm_manifest_read(&m, &store->folder, err);
-    pthread_mutex_unlock(&store->manifest_mutex);
-    if (rc != STATUS_OK)
-        return rc;
-    for (size_t i = 0; rc == STATUS_OK && i < m.layout->rows.count; i++)
-        rc = check_run(m.layout->rows.items[i], err);
-    for (size_t i = 0; rc == STATUS_OK && i < m.layout->changes.count; i++)
-        rc = check_run(m.layout->changes.items[i], err);
-    lsm_layout_release(m.layout);
+    status rc = STATUS_OK;
+    for (size_t i = 0; i < runs.count; i++)
+        for (size_t j = 0; rc == STATUS_OK && j < runs.items[i]->file_count; j++)
+            rc = damage_note(found, check_file(runs.items[i], j, err), err);
     return rc;
 }
 
-static status check_logs(lsm_store *store, error_info *err)
+/* Releases the layout, which is NULL if the manifest could not be read. */
+static status check_layout(layout *l, damage_report *found, error_info *err)
+{
+    status rc = l != NULL ? check_runs(l->rows, found, err) : STATUS_OK;
+    if (l != NULL && rc == STATUS_OK)
+        rc = check_runs(l->changes, found, err);
+    lsm_layout_release(l);
+    return rc;
+}
+
+/* Reads the logs and opens the sorted files afresh, so nothing that is already in memory can stand in for the disk. */
+static status survey(layout **out, const lsm_folder *folder, damage_report *found, error_info *err)
 {
     file_numbers logs;
-    pthread_mutex_lock(&store->write_mutex);
-    pthread_mutex_lock(&store->manifest_mutex);
-    status rc = lsm_folder_list(&logs, &store->folder, FOLDER_LOG, err);
+    manifest m = {0};
+    status rc = lsm_folder_list(&logs, folder, FOLDER_LOG, err);
     for (size_t i = 0; rc == STATUS_OK && i < logs.count; i++)
-        rc = wal_replay(&(wal){.folder = &store->folder, .number = logs.items[i]}, NULL, NULL, err);
-    pthread_mutex_unlock(&store->manifest_mutex);
-    pthread_mutex_unlock(&store->write_mutex);
+        rc = damage_note(found, wal_replay(&(wal){.folder = folder, .number = logs.items[i]}, NULL, NULL, err), err);
     free(logs.items);
-    return rc;
+    if (rc == STATUS_OK)
+        rc = lsm_manifest_read(&m, folder, found, err);
+    *out = m.layout;
+    return damage_note(found, rc, err);
 }
 
-status lsm_check(rows_store *base, error_info *err)
+status lsm_check(rows_store *base, damage_report *found, error_info *err)
 {
-    const status rc = check_logs(lsm_store_of(base), err);
-    return rc != STATUS_OK ? rc : check_sorted_files(lsm_store_of(base), err);
+    lsm_store *store = lsm_store_of(base);
+    layout *l;
+    pthread_mutex_lock(&store->write_mutex);
+    pthread_mutex_lock(&store->manifest_mutex);
+    const status rc = survey(&l, &store->folder, found, err);
+    pthread_mutex_unlock(&store->manifest_mutex);
+    pthread_mutex_unlock(&store->write_mutex);
+    return rc == STATUS_OK ? check_layout(l, found, err) : rc;
+}
+
+status lsm_check_closed(lsm_shared *shared, env *e, const char *dir, damage_report *found, error_info *err)
+{
+    const lsm_folder folder = {e, dir, shared};
+    layout *l;
+    const status rc = survey(&l, &folder, found, err);
+    return rc == STATUS_OK ? check_layout(l, found, err) : rc;
 }

@@ -98,7 +98,7 @@ static bool take_timeline(timeline *out, slice *in)
     return true;
 }
 
-static status decode_run(run_list *list, slice *in, const lsm_folder *folder, error_info *err)
+static status decode_run(run_list *list, slice *in, const lsm_folder *folder, damage_report *found, error_info *err)
 {
     uint64_t last_seq, file_count;
     if (!take_varint(&last_seq, in) || !take_varint(&file_count, in) || file_count == 0)
@@ -108,16 +108,19 @@ static status decode_run(run_list *list, slice *in, const lsm_folder *folder, er
     for (uint64_t i = 0; rc == STATUS_OK && i < file_count; i++) {
         file_summary summary;
         sorted_file *file;
-        rc = take_summary(&summary, in) ? sorted_file_open(&file, folder, &summary, err) : malformed(folder, err);
-        if (rc == STATUS_OK)
+        if (!take_summary(&summary, in))
+            rc = malformed(folder, err);
+        else if ((rc = sorted_file_open(&file, folder, &summary, err)) == STATUS_OK)
             rc = lsm_run_add(r, file, err);
+        else
+            rc = damage_note(found, rc, err);
     }
     lsm_layout_add(list, r);
     lsm_run_release(r);
     return rc;
 }
 
-static status decode(manifest *out, slice in, const lsm_folder *folder, error_info *err)
+static status decode(manifest *out, slice in, const lsm_folder *folder, damage_report *found, error_info *err)
 {
     slice id;
     uint64_t timed, flushed_seq, changes_since, row_runs, change_runs;
@@ -135,17 +138,17 @@ static status decode(manifest *out, slice in, const lsm_folder *folder, error_in
     out->layout->changes_since = changes_since;
     status rc = STATUS_OK;
     for (uint64_t i = 0; rc == STATUS_OK && i < row_runs + change_runs; i++)
-        rc = decode_run(i < row_runs ? &out->layout->rows : &out->layout->changes, &in, folder, err);
+        rc = decode_run(i < row_runs ? &out->layout->rows : &out->layout->changes, &in, folder, found, err);
     return rc;
 }
 
-status lsm_manifest_read(manifest *out, const lsm_folder *folder, error_info *err)
+status lsm_manifest_read(manifest *out, const lsm_folder *folder, damage_report *found, error_info *err)
 {
     buffer body = {0};
     out->layout = NULL;
     status rc = sealed_read(&body, folder->env, folder->path, NAME, &FORMAT, err);
     if (rc == STATUS_OK)
-        rc = decode(out, buffer_slice(&body), folder, err);
+        rc = decode(out, buffer_slice(&body), folder, found, err);
     if (rc != STATUS_OK) {
         lsm_layout_release(out->layout);
         out->layout = NULL;

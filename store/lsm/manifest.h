@@ -23,8 +23,9 @@ typedef struct manifest {
  * releases out->layout, after a failure too. */
 status lsm_manifest_start(manifest *out, const lsm_folder *folder, const rows_settings *settings, error_info *err);
 
-/* Opens the sorted files too. The caller releases out->layout. STATUS_NOT_FOUND if there is no manifest. */
-status lsm_manifest_read(manifest *out, const lsm_folder *folder, error_info *err);
+/* Opens the sorted files too. The caller releases out->layout. STATUS_NOT_FOUND if there is no manifest.
+ * Unless `found` is NULL, a file that will not open is reported there and left out. */
+status lsm_manifest_read(manifest *out, const lsm_folder *folder, damage_report *found, error_info *err);
 
 /* After a failure, either manifest may be the one that lasts. */
 status lsm_manifest_write(const lsm_folder *folder, const manifest *m, error_info *err);

@@ -43,7 +43,7 @@ static status adopt_manifest(lsm_store *store, const manifest *m, error_info *er
 static status load_manifest(lsm_store *store, error_info *err)
 {
     manifest m;
-    status rc = lsm_manifest_read(&m, &store->folder, err);
+    status rc = lsm_manifest_read(&m, &store->folder, NULL, err);
     if (rc == STATUS_NOT_FOUND && (rc = lsm_manifest_start(&m, &store->folder, &store->settings, err)) == STATUS_OK)
         rc = lsm_manifest_write(&store->folder, &m, err);
     if (rc == STATUS_OK)

@@ -54,6 +54,21 @@ static void check_names_the_damaged_file(void **state)
     shell_expect(sh, 0, "test ! -e copy && rowbridge backup copy u && rowbridge check u --json", "\"clean\":true");
 }
 
+/* The second round spoils the files' ends, so that neither the table nor its index will open. */
+static void check_names_every_damaged_file(void **state)
+{
+    shell *sh = *state;
+    shell_expect(sh, 0, FILL " && rowbridge flush t && rowbridge keys create k --access read", "");
+#define ALL_FILES "data/keys data/tables/1/rows/*.sorted data/tables/1/index/*/*.seg"
+#define EACH_IS_NAMED \
+    "cp -a data copy; ls " ALL_FILES " | sed s/^data/copy/ > files; rowbridge check --data copy > report; " \
+    "test $(wc -l < files) -ge 4 && for f in $(cat files); do grep -c $f report; done | sort -u && rm -r copy"
+    assert_int_equal(shell_run(sh, SPOIL(ALL_FILES) EACH_IS_NAMED), 0);
+    assert_string_equal(buffer_string(&sh->output), "1\n");
+    assert_int_equal(shell_run(sh, "truncate -s -1 " ALL_FILES "; " EACH_IS_NAMED), 0);
+    assert_string_equal(buffer_string(&sh->output), "1\n");
+}
+
 typedef struct pair_writer {
     client *client;
     atomic_bool stop;
@@ -167,6 +182,7 @@ int main(void)
         IN_NEW_FOLDER(a_restored_folder_has_the_same_rows_and_its_own_index),
         IN_NEW_FOLDER(nothing_is_replaced_unasked),
         IN_NEW_FOLDER(check_names_the_damaged_file),
+        IN_NEW_FOLDER(check_names_every_damaged_file),
         IN_NEW_FOLDER(a_backup_of_a_busy_server_is_of_one_moment),
         cmocka_unit_test(rows_keep_their_age_and_damage_changes_nothing),
     };

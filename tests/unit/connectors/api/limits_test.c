@@ -41,6 +41,30 @@ static void keys_names_and_rows(void **state)
     buffer_free(&row);
 }
 
+static int merge_cell(client *c, int column, int bytes)
+{
+    buffer body = {0};
+    buffer_printf(&body, "{\"cells\":{\"x:%d\":\"%*s\"}}", column, bytes, "");
+    const int http_status = client_send(c, "PUT", SLICE_LITERAL("/t/_row/k"), buffer_slice(&body));
+    buffer_free(&body);
+    return http_status;
+}
+
+static void a_row_that_grows_by_merges(void **state)
+{
+    enum { KIB = 1024, LARGE = 32 * KIB * KIB - 4 * KIB };
+    client *c = *state;
+    assert_int_equal(merge_cell(c, 1, LARGE), 201);
+    assert_int_equal(merge_cell(c, 2, LARGE), 200);
+    assert_int_equal(merge_cell(c, 3, 5 * KIB), 200);
+    assert_int_equal(merge_cell(c, 4, 5 * KIB), 413);
+    assert_reply_has(c, "67108864");
+    client_expect(c, 404, "GET /t/_row/k?columns=x:4", NULL);
+    assert_int_equal(merge_cell(c, 3, 6 * KIB), 200); /* It takes another's place. */
+    client_expect(c, 200, "DELETE /t/_row/k?columns=x:3", NULL);
+    assert_int_equal(merge_cell(c, 4, 5 * KIB), 200);
+}
+
 static void fields_and_nesting(void **state)
 {
     client *c = *state;
@@ -161,6 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(keys_names_and_rows, client_setup, client_teardown),
+        cmocka_unit_test_setup_teardown(a_row_that_grows_by_merges, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(fields_and_nesting, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(queries, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(buckets, client_setup, client_teardown),
