@@ -201,7 +201,7 @@ status schema_merge(const schema **out, const schema *base, json_object *mapping
 
 static status check_stored_settings(const schema *base, json_object *settings, error_info *err)
 {
-    static const char *const FIXED[] = {"rowkey", "families", "ttl", "flush_size"};
+    static const char *const FIXED[] = {"rowkey", "families", "ttl", "flush_size", "hbase"};
     json_object *old;
     status rc = json_read(&old, schema_body_of(base)->settings_json, err);
     for (size_t i = 0; i < COUNT_OF(FIXED) && rc == STATUS_OK; i++) {

@@ -9,6 +9,7 @@
  */
 #pragma once
 #include "store/schema/key.h"
+#include "store/schema/schema_hbase.h"
 
 enum { SCHEMA_FIELDS_DEFAULT = 1000, SCHEMA_FIELDS_MAX = 10000, SCHEMA_DEPTH_MAX = 20, SCHEMA_NAME_BYTES_MAX = 4096 };
 
@@ -21,6 +22,7 @@ typedef struct schema {
     key_design key;
     /* For the store, which borrows it: keep the schema that a store was opened with until it closes. */
     rows_settings rows;
+    schema_hbase hbase;
 
     uint64_t version; /* Rises with every change, from 1. */
     uint64_t epoch;   /* Rises when rows that are already indexed must be indexed anew, from 1. */

@@ -216,6 +216,7 @@ status schema_read_settings(schema_body *body, json_object *settings, error_info
                                        "families",
                                        "ttl",
                                        "flush_size",
+                                       "hbase",
                                        "analysis",
                                        "mapping",
                                        "max_result_window",
@@ -228,6 +229,8 @@ status schema_read_settings(schema_body *body, json_object *settings, error_info
         rc = read_store_settings(&body->shown.rows, settings, err);
     if (rc == STATUS_OK)
         rc = read_families(body, settings, err);
+    if (rc == STATUS_OK)
+        rc = schema_read_hbase(&body->shown.hbase, &body->memory, json_member(settings, "hbase"), err);
     if (rc == STATUS_OK)
         rc = read_field_limit(body, json_member(settings, "mapping"), err);
     return rc == STATUS_OK ? read_index_settings(body, settings, err) : rc;
