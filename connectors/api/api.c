@@ -1,12 +1,14 @@
 #include "connectors/api/router.h"
 #include "connectors/api/shape.h"
 #include "connectors/api/tables.h"
+#include "connectors/monitor/monitor.h"
 #include <stdlib.h>
 
 enum { STREAM_PIECE_BYTES = 256 * 1024 };
 
 struct api {
     engine *engine;
+    monitor *monitor;
 };
 
 /* Long work asks its deadline about once a millisecond, which is when its memory is measured. */
@@ -47,12 +49,34 @@ status api_open(api **out, engine *eng, error_info *err)
     if (*out == NULL)
         return error_no_memory(err);
     (*out)->engine = eng;
-    return STATUS_OK;
+    const status rc = monitor_open(&(*out)->monitor, err);
+    if (rc != STATUS_OK) {
+        free(*out);
+        *out = NULL;
+    }
+    return rc;
 }
 
 void api_close(api *routes)
 {
+    if (routes != NULL)
+        monitor_close(routes->monitor);
     free(routes);
+}
+
+monitor *api_monitor(const api *routes)
+{
+    return routes->monitor;
+}
+
+bool api_is_public(const api_request *request)
+{
+    arena memory = {0};
+    api_reply unsent = {0};
+    const api_route *route = api_route_find(&(api_call){.memory = &memory, .reply = &unsent}, request);
+    buffer_free(&unsent.body);
+    arena_free(&memory);
+    return route != NULL && route->flags & API_PUBLIC;
 }
 
 static bool is_json(const api_reply *reply)
@@ -125,7 +149,7 @@ static status run(api_call *call, const api_route *route, const api_request *req
         rc = buffer_status(call->out, err);
     if (rc == STATUS_OK)
         rc = check_filterable(call, err);
-    if (rc == STATUS_OK && !(route->flags & API_CONSUMES) && call->out->size > LEASE_FREE_BYTES)
+    if (rc == STATUS_OK && !(route->flags & API_ESSENTIAL) && call->out->size > LEASE_FREE_BYTES)
         rc = meter(call, err); /* A slow client could keep it for long. */
     if (rc != STATUS_OK || paths == NULL || call->method == API_HEAD)
         return rc;
@@ -142,8 +166,26 @@ static void reply_forbidden(api_reply *reply, const api_route *route)
     api_reply_error(reply, HTTP_FORBIDDEN, &err);
 }
 
+/* `failure` is NULL if the route did not fail. */
+static void note(const api_call *call, const api_route *route, int64_t started_ns, const error_info *failure)
+{
+    const monitor_request request = {
+        .route = route->path,
+        .method = api_method_name(call->method),
+        .tables = call->table_name,
+        .http_status = failure != NULL ? api_http_status(failure) : call->reply->http_status,
+        .failure = failure != NULL ? failure->message : NULL,
+        .took_ns = clock_elapsed_ns() - started_ns,
+        .search = call->search,
+        .query_string = api_param(call, "q"),
+        .body = call->body,
+    };
+    monitor_note_request(call->routes->monitor, &request);
+}
+
 static status answer(metered_call *m, const api_route *route, error_info *err)
 {
+    const int64_t started_ns = clock_elapsed_ns();
     api_call *call = &m->call;
     api_reply *reply = call->reply;
     status rc = STATUS_OK;
@@ -157,6 +199,8 @@ static status answer(metered_call *m, const api_route *route, error_info *err)
         *err = m->denial;
         rc = err->code;
     }
+    if (route != NULL)
+        note(call, route, started_ns, rc != STATUS_OK ? err : NULL);
     if (rc != STATUS_OK && call->drained)
         return rc;
     if (rc != STATUS_OK)
@@ -177,6 +221,7 @@ static status answer(metered_call *m, const api_route *route, error_info *err)
 static status handle(api *routes, api_reply *reply, const api_request *request, bool quick_only, error_info *err)
 {
     arena memory = {0};
+    search_report search = {0};
     metered_call m = {.request = request, .thread = pthread_self()};
     const deadline limit = {
         .at_ms = request->limit.at_ms, .abandoned = is_abandoned, .context = &m, .working_bytes = &m.working_bytes};
@@ -187,11 +232,13 @@ static status handle(api *routes, api_reply *reply, const api_request *request, 
         .limit = &limit,
         .lease = request->lease,
         .memory = &memory,
+        .search = &search,
         .reply = reply,
         .out = &reply->body,
     };
     reply->http_status = HTTP_OK;
     reply->content_type = API_TYPE_JSON;
+    reply->page_policy = NULL;
     buffer_clear(&reply->body);
 
     const api_route *route = api_route_find(&m.call, request);

@@ -11,6 +11,7 @@
 
 typedef struct api api;
 struct engine;
+struct monitor;
 
 /* Each includes those before it. Stored: never renumber. */
 typedef enum api_access { API_READ = 0, API_WRITE = 1, API_ADMIN = 2 } api_access;
@@ -31,6 +32,7 @@ typedef struct api_reply api_reply;
 struct api_reply {
     int http_status;
     const char *content_type; /* Static. */
+    const char *page_policy;  /* For a page, its Content-Security-Policy; static. Else NULL. */
     buffer body;              /* Empty for HEAD. With `drain`, only what was not yet drained. */
 
     /* If set, takes a long body piece by piece while the route runs, and may block. The status and
@@ -42,6 +44,11 @@ struct api_reply {
 
 status api_open(api **out, struct engine *eng, error_info *err);
 void api_close(api *routes); /* Accepts NULL. */
+
+struct monitor *api_monitor(const api *routes); /* Lives as long as the api. */
+
+/* Whether the request is for a route that needs no API key. */
+bool api_is_public(const api_request *request);
 
 /* A request that fails is a reply like any other, with Elasticsearch's error body. This call itself
  * fails only if the body is cut short: something went wrong after part of it was drained. */

@@ -129,8 +129,8 @@ static status end_opensearch_points(api_call *call, error_info *err)
 #define FOR_POINT API_TABLES_PARAMETERS " keep_alive preference allow_partial_search_results allow_partial_pit_creation"
 
 const api_route api_context_routes[] = {
-    {API_GET | API_POST, "/_search/scroll", API_READ, API_BODY | API_CONSUMES, FOR_SCROLL, next_page},
-    {API_GET | API_POST, "/_search/scroll/{id}", API_READ, API_BODY | API_CONSUMES, FOR_SCROLL, next_page},
+    {API_GET | API_POST, "/_search/scroll", API_READ, API_BODY | API_ESSENTIAL, FOR_SCROLL, next_page},
+    {API_GET | API_POST, "/_search/scroll/{id}", API_READ, API_BODY | API_ESSENTIAL, FOR_SCROLL, next_page},
     {API_DELETE, "/_search/scroll", API_READ, API_BODY, "scroll_id", end_scrolls},
     {API_DELETE, "/_search/scroll/{id}", API_READ, API_BODY, NULL, end_scrolls},
     {API_POST, "/{table}/_pit", API_READ, 0, FOR_POINT, open_elasticsearch_point},

@@ -20,6 +20,7 @@
 #include "connectors/api/api.h"
 #include "store/base/json.h"
 
+struct search_report;
 struct table;
 
 typedef enum api_method { API_GET = 1, API_HEAD = 2, API_POST = 4, API_PUT = 8, API_DELETE = 16 } api_method;
@@ -29,7 +30,9 @@ typedef enum api_route_flag {
     API_OPEN_TABLE = 2, /* {table} names one table, which must exist; the router sets call->table. */
     API_QUICK = 4,      /* It neither waits nor runs long, so an event thread may run it. */
     API_OWN_LEASE = 8,  /* It leases memory for the trees that it makes of its body; else the router does. */
-    API_CONSUMES = 16,  /* A retry would get another answer, so once it has one, overload must not drop it. */
+    /* Overload must not drop its answer: a retry would get another, or it is how overload is seen. */
+    API_ESSENTIAL = 16,
+    API_PUBLIC = 32, /* It needs no API key, so its answer must not depend on what is stored. */
 } api_route_flag;
 
 enum {
@@ -65,9 +68,10 @@ typedef struct api_call {
     api_parameter parameters[API_PARAMETERS_MAX];
     size_t parameter_count;
     slice body;
-    const deadline *limit; /* It also passes if `memory` and `out` outgrow the lease. */
-    api_lease *lease;      /* May be NULL. */
-    arena *memory;         /* Lasts until the handler's reply is complete. */
+    const deadline *limit;        /* It also passes if `memory` and `out` outgrow the lease. */
+    api_lease *lease;             /* May be NULL. */
+    arena *memory;                /* Lasts until the handler's reply is complete. */
+    struct search_report *search; /* For its searches to say how they were planned. */
 
     api_reply *reply; /* Its http_status starts as 200, and its content_type as JSON. */
     buffer *out;      /* The reply's body. The router checks it for a failed allocation. */

@@ -22,6 +22,7 @@ static const api_route *const route_tables[] = {
     api_job_routes,
     api_failure_routes,
     api_cat_routes,
+    api_monitoring_routes,
 };
 
 static const char common_parameters[] = "pretty filter_path human error_trace";
@@ -130,6 +131,11 @@ static api_method parse_method(const char *name)
             return (api_method)(1U << i);
     }
     return 0;
+}
+
+const char *api_method_name(api_method method)
+{
+    return method_names[__builtin_ctz(method)];
 }
 
 /* Without a match, *allowed has the methods that the path does have routes for. */

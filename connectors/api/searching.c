@@ -18,7 +18,10 @@ static status parameters_as_json(json_object **out, api_call *call, error_info *
 
 status api_search_request(search_request *out, api_call *call, error_info *err)
 {
-    *out = (search_request){.contexts = engine_contexts(call->engine), .limit = call->limit, .memory = call->memory};
+    *out = (search_request){.contexts = engine_contexts(call->engine),
+                            .limit = call->limit,
+                            .memory = call->memory,
+                            .report = call->search};
     const status rc = api_body_object(&out->body, call, err);
     return rc == STATUS_OK ? parameters_as_json(&out->parameters, call, err) : rc;
 }

@@ -1,11 +1,12 @@
-/* connectors/cli/config.h: `--config FILE`, a JSON object that holds flags by name:
+/* connectors/cli/config.h: the flags of `serve` that do not come from the command line.
  *
- *     {"data": "/var/lib/rowbridge", "listen": "127.0.0.1:9280", "memory": "2g"}
+ *     --log-level info     overrides     ROWBRIDGE_LOG_LEVEL=info     overrides     {"log-level": "info"}
  *
- * It may hold any flag of `serve`, so that one file suits all commands; each takes what it knows.
+ * The last is in the file that `config` names. It may hold any flag of `serve` that takes a value, so
+ * that one file suits all commands; each takes what it knows.
  */
 #pragma once
 #include "connectors/cli/arguments.h"
 
-/* Adds the file's flags, in `memory`, where those of the command line override them. */
-status config_apply(arguments *args, arena *memory, error_info *err);
+/* Adds them to `args`, in `memory`. A command that calls a server gets none, since that has its own. */
+status config_apply(arguments *args, bool is_server, arena *memory, error_info *err);

@@ -75,7 +75,7 @@ static status run_command(invocation *call, const command *c, char **words, size
     }
     status rc = arguments_parse(&call->args, call->memory, words, count, lists, err);
     if (rc == STATUS_OK)
-        rc = config_apply(&call->args, call->memory, err);
+        rc = config_apply(&call->args, c->is_server, call->memory, err);
     if (rc != STATUS_OK)
         return rc;
     const size_t operand_count = call->args.operand_count;

@@ -1,9 +1,53 @@
 #include "connectors/cli/command.h"
 #include "connectors/cli/folder.h"
 #include "connectors/http/server.h"
+#include "connectors/monitor/monitor.h"
 #include "store/base/log.h"
+#include "store/base/text.h"
 #include <signal.h>
 #include <sys/resource.h>
+
+#define SLOW_QUERY_DEFAULT "1s"
+
+/* An absent flag leaves *out alone. */
+static status read_choice(unsigned *out, const arguments *args, const char *name, const char *const *choices,
+                          error_info *err)
+{
+    const char *text = arguments_flag(args, name);
+    for (unsigned i = 0; text != NULL && choices[i] != NULL; i++) {
+        if (strcmp(text, choices[i]) == 0) {
+            *out = i;
+            return STATUS_OK;
+        }
+    }
+    if (text == NULL)
+        return STATUS_OK;
+    buffer list = {0};
+    for (size_t i = 0; choices[i] != NULL; i++)
+        buffer_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] != NULL ? ", " : " or ", choices[i]);
+    const status rc = error_usage(err, "--%s takes %s, not [%s]", name, buffer_string(&list), text);
+    buffer_free(&list);
+    return rc;
+}
+
+/* *slow_ms is negative for `off`. */
+static status set_up_log(int64_t *slow_ms, const arguments *args, error_info *err)
+{
+    unsigned level = LOG_INFO;
+    unsigned format = LOG_TEXT;
+    if (read_choice(&level, args, "log-level", LOG_LEVEL_NAMES, err) != STATUS_OK ||
+        read_choice(&format, args, "log-format", LOG_FORMAT_NAMES, err) != STATUS_OK)
+        return err->code;
+    log_set_level(level);
+    log_set_format(format);
+
+    const char *slow = arguments_flag(args, "slow-query");
+    slow = slow != NULL ? slow : SLOW_QUERY_DEFAULT;
+    *slow_ms = -1;
+    if (strcmp(slow, "off") != 0 && !text_parse_duration(slow_ms, slice_of_string(slow)))
+        return error_usage(err, "--slow-query takes a time, such as 250ms or 2s, or off, not [%s]", slow);
+    return STATUS_OK;
+}
 
 /* Each connection and each sorted file holds a descriptor, and the usual soft limit is 1,024. */
 static void raise_file_limit(void)
@@ -38,27 +82,34 @@ static status serve(invocation *call, error_info *err)
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
     raise_file_limit();
-    log_set_level(LOG_INFO);
 
     engine *eng = NULL;
     api *routes = NULL;
     keyring *keys = NULL;
     http_server *server = NULL;
     const char *dir = folder_path(&call->args);
-    status rc = folder_open(&eng, &call->args, false, err);
+    int64_t slow_ms = 0;
+    status rc = set_up_log(&slow_ms, &call->args, err);
+    if (rc == STATUS_OK)
+        rc = folder_open(&eng, &call->args, false, err);
     if (rc == STATUS_OK)
         rc = api_open(&routes, eng, err);
-    if (rc == STATUS_OK)
+    if (rc == STATUS_OK) {
+        monitor_start_logging(api_monitor(routes), slow_ms);
         rc = keyring_open(&keys, env_posix(), dir, err);
+    }
     if (rc == STATUS_OK)
         rc = start_server(&server, routes, keys, &call->args, err);
     if (rc == STATUS_OK) {
         folder_note_server(dir, http_server_url(server));
         engine_open_tables(eng);
+        monitor_set_ready(api_monitor(routes));
         display_line("rowbridge " ROWBRIDGE_VERSION " is listening on %s", http_server_url(server));
         (void)display_flush(err); /* Nobody may be reading, and it serves all the same. */
+        log_write(LOG_INFO, "serving %s; the console is at %s/_console", dir, http_server_url(server));
         int which;
         sigwait(&stops, &which);
+        log_write(LOG_INFO, "stopping on SIG%s", sigabbrev_np(which));
         folder_note_server(dir, NULL);
     }
     http_server_stop(server);
@@ -79,6 +130,9 @@ const command COMMAND_SERVE = {
              "the default is " HTTP_LISTEN_DEFAULT "; any address but loopback needs `rowbridge keys`"},
             {"tls-cert", "FILE", "serve HTTPS with this PEM certificate, or chain"},
             {"tls-key", "FILE", "its private key"},
+            {"log-level", "LEVEL", "debug, info (the default), warning, error or off"},
+            {"log-format", "FORMAT", "text (the default) or json"},
+            {"slow-query", "TIME", "log searches that take this long, or off; the default is " SLOW_QUERY_DEFAULT},
             {0},
         },
     .run = serve,

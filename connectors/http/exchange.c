@@ -1,6 +1,7 @@
 #include "connectors/http/exchange.h"
 #include "connectors/http/body.h"
 #include "connectors/http/headers.h"
+#include "connectors/monitor/monitor.h"
 #include "store/base/log.h"
 #include <poll.h>
 #include <stdio.h>
@@ -211,6 +212,8 @@ static bool add_headers(struct MHD_Response *response, const exchange *x)
     return MHD_add_response_header(response, "X-Elastic-Product", "Elasticsearch") == MHD_YES &&
            MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type) == MHD_YES &&
            (is_json || MHD_add_response_header(response, "X-Content-Type-Options", "nosniff") == MHD_YES) &&
+           (x->reply.page_policy == NULL ||
+            MHD_add_response_header(response, "Content-Security-Policy", x->reply.page_policy) == MHD_YES) &&
            (x->reply.http_status != MHD_HTTP_UNAUTHORIZED ||
             MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"rowbridge\"") ==
                 MHD_YES);
@@ -218,6 +221,7 @@ static bool add_headers(struct MHD_Response *response, const exchange *x)
 
 static enum MHD_Result send_reply(exchange *x, bool streaming)
 {
+    monitor_note_reply(api_monitor(x->service->routes), x->reply.http_status);
     struct MHD_Response *response =
         streaming ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BLOCK_BYTES, read_piece, x, NULL)
                   : MHD_create_response_from_buffer(x->reply.body.size, x->reply.body.data, MHD_RESPMEM_PERSISTENT);
@@ -256,7 +260,12 @@ static enum MHD_Result take_headers(exchange *x, const char *method)
     error_info err;
     (void)snprintf(x->method, sizeof x->method, "%s", method);
     x->stage = STAGE_BODY;
-    const int refusal = http_headers_read(&x->headers, x->connection, x->service->options.keys, &err);
+    int refusal = http_headers_read(&x->headers, x->connection, x->service->options.keys, &err);
+    const api_request request = request_of(x);
+    if (refusal == MHD_HTTP_UNAUTHORIZED && api_is_public(&request)) {
+        refusal = 0;
+        x->body.bytes_max = 0; /* A stranger may hold none of the memory that requests share. */
+    }
     if (refusal == 0 && http_body_check(&x->body, x->headers.content_length, &err) == STATUS_OK)
         return MHD_YES;
 

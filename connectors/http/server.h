@@ -1,8 +1,8 @@
 /* connectors/http/server.h: the routes over HTTP/1.1, with or without TLS.
  *
- * Access:    with keys, every request needs one. Without, it listens on loopback only, and since any
- *            web page can make a browser call loopback, it refuses any other Host. Either way it
- *            refuses requests from another origin.
+ * Access:    with keys, every route but the public ones needs one. Without, it listens on loopback
+ *            only, and since any web page can make a browser call loopback, it refuses any other
+ *            Host. Either way it refuses requests from another origin.
  * Ownership: a server borrows its api and its keyring, so stop it first.
  * Threads:   its own, on which a request that waits or runs long holds up no other (see loops.h).
  *            They inherit the caller's signal mask, so block SIGTERM before starting.

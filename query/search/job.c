@@ -16,6 +16,7 @@ static deadline no_later_than(const deadline *outer, int64_t at_ms)
 status search_job_start(search_job *job, const search_request *request, search_purpose purpose, error_info *err)
 {
     *job = (search_job){.memory = request->memory, .started_ms = clock_elapsed_ms(), .max_score = NAN};
+    job->report = request->report;
     const status rc = search_options_parse(&job->options, request, purpose, err);
     const int64_t timeout_ms = job->options.timeout_ms < INT32_MAX ? job->options.timeout_ms : INT32_MAX;
     job->limit = no_later_than(request->limit, timeout_ms > 0 ? job->started_ms + timeout_ms : 0);
@@ -43,6 +44,8 @@ void search_job_borrow_pins(search_job *job, table_pin *pins, size_t count)
 
 void search_job_end(search_job *job)
 {
+    if (job->report != NULL && job->is_planned)
+        search_report_add(job->report, job->plans, job->count, &job->usage);
     for (size_t i = 0; i < job->count && !job->pins_are_lent; i++)
         pin_release(&job->pins[i]);
 }
@@ -178,6 +181,7 @@ status search_job_plan(search_job *job, error_info *err)
         };
         rc = plan_make(&job->plans[i], job->memory, spec->schema, spec->query, &options, err);
     }
+    job->is_planned = rc == STATUS_OK;
     return rc;
 }
 

@@ -37,6 +37,8 @@ typedef struct search_job {
     float max_score;
     bool approximate;
     plan_usage usage;
+    bool is_planned;
+    search_report *report; /* The request's. */
 } search_job;
 
 /* Parses the options; the caller may adjust them before the next step. Always end the job. */

@@ -82,7 +82,8 @@ status search_run(buffer *out, const search_request *request, error_info *err)
 /* The scroll's search again, after its last hit, with neither aggregations nor a new count. */
 static status run_next_page(buffer *out, held_context *scroll, const search_request *request, error_info *err)
 {
-    search_request again = {.contexts = request->contexts, .limit = request->limit, .memory = request->memory};
+    search_request again = {
+        .contexts = request->contexts, .limit = request->limit, .memory = request->memory, .report = request->report};
     status rc = json_read_in(&again.body, again.memory, buffer_slice(&scroll->body), err);
     if (rc == STATUS_OK)
         rc = json_read_in(&again.parameters, again.memory, buffer_slice(&scroll->parameters), err);
@@ -102,7 +103,10 @@ static status run_next_page(buffer *out, held_context *scroll, const search_requ
         rc = search_job_run(&job, err);
     job.options.track_total = TOTAL_EXACT;
     job.total = scroll->total;
-    return rc == STATUS_OK ? add_scroll_page(out, &job, scroll, err) : rc;
+    if (rc == STATUS_OK)
+        rc = add_scroll_page(out, &job, scroll, err);
+    search_job_end(&job);
+    return rc;
 }
 
 status search_scroll(buffer *out, const search_request *request, error_info *err)

@@ -10,6 +10,7 @@
  */
 #pragma once
 #include "query/parse/parse.h"
+#include "query/search/report.h"
 #include "query/searcher.h"
 
 struct indexer;
@@ -51,6 +52,7 @@ typedef struct search_request {
     search_contexts *contexts; /* May be NULL if the request has no `scroll` or `pit`. */
     const deadline *limit;     /* May be NULL. */
     arena *memory;             /* For all that the search allocates. */
+    search_report *report;     /* Is told how it was planned; may be NULL. */
     bool keys_only;            /* For search_rows: a hit's row need have no cells. */
 } search_request;
 

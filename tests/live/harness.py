@@ -6,7 +6,7 @@ import re
 import select
 import subprocess
 import urllib.parse
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 START_SECONDS = 120
 REQUEST_SECONDS = 300
@@ -20,13 +20,14 @@ class Reply(NamedTuple):
 class Client:
     """JSON over one kept-alive connection."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, api_key: str = "") -> None:
         self.url = url
+        self._headers = {"Authorization": f"ApiKey {api_key}"} if api_key else {}
         self._connection = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc, timeout=REQUEST_SECONDS)
 
     def request(self, method: str, path: str, body: Any = None) -> Reply:
         """Sends `body` as JSON, or as JSON Lines if it is a list."""
-        headers, data = {}, None
+        headers, data = dict(self._headers), None
         if isinstance(body, list):
             headers["Content-Type"] = "application/x-ndjson"
             data = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in body).encode()
@@ -52,13 +53,19 @@ class Client:
         self._connection.close()
 
 
+def make_key(data: "os.PathLike[str]", access: str) -> str:
+    """A new API key of the data folder, which is named after its access."""
+    command = [os.environ["ROWBRIDGE_PROGRAM"], "keys", "create", access, "--access", access, "--data", str(data)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
 class Server:
     """`rowbridge serve` on a free loopback port. Leaving its `with` block demands a clean shutdown,
     so a crash, or a leak that a sanitizer finds, fails the test."""
 
-    def __init__(self, data: "os.PathLike[str]", *flags: str) -> None:
+    def __init__(self, data: "os.PathLike[str]", *flags: str, log: "IO[str] | None" = None) -> None:
         command = [os.environ["ROWBRIDGE_PROGRAM"], "serve", "--data", str(data), "--listen", "127.0.0.1:0", *flags]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         assert self.process.stdout is not None
         ready = select.select([self.process.stdout], [], [], START_SECONDS)[0]
         found = re.search(r"https?://127\.0\.0\.1:\d+", self.process.stdout.readline() if ready else "")

@@ -31,8 +31,8 @@ static void a_config_file_gives_flags_that_the_command_line_overrides(void **sta
 {
     shell *sh = *state;
     shell_file(sh, "config.json", "{\"data\": \"other\", \"listen\": \"nowhere\", \"memory\": \"512m\"}");
-    shell_expect(sh, 0, "rowbridge put t 1 '{}' --config config.json && rowbridge get t 1 --data other --json",
-                 "\"1\"");
+    shell_expect(sh, 0, "ROWBRIDGE_DATA= rowbridge put t 1 '{}' --config config.json", "created");
+    shell_expect(sh, 0, "rowbridge get t 1 --data other --json", "\"1\"");
     shell_expect(sh, 1, "rowbridge tables --config config.json --data absent", "no rowbridge data in absent");
     shell_expect(sh, 1, "rowbridge serve --config config.json", "cannot listen on [nowhere]");
     shell_expect(sh, 2, "rowbridge tables --config config.json --memory 1m", "at least 256m");
@@ -44,11 +44,28 @@ static void a_config_file_gives_flags_that_the_command_line_overrides(void **sta
     shell_expect(sh, 1, "rowbridge tables --config absent.json", "absent.json");
 }
 
+static void the_environment_overrides_the_file_and_flags_override_both(void **state)
+{
+    shell *sh = *state;
+    shell_file(sh, "config.json", "{\"listen\": \"filed\"}");
+    shell_expect(sh, 1, "ROWBRIDGE_CONFIG=config.json rowbridge serve", "[filed]");
+    shell_expect(sh, 1, "ROWBRIDGE_LISTEN= rowbridge serve --config config.json", "[filed]");
+    shell_expect(sh, 1, "ROWBRIDGE_LISTEN=set rowbridge serve --config config.json", "[set]");
+    shell_expect(sh, 1, "ROWBRIDGE_LISTEN=set rowbridge serve --config config.json --listen typed", "[typed]");
+    shell_expect(sh, 1, "ROWBRIDGE_LISTEN=set ROWBRIDGE_URL=unused rowbridge serve", "[set]");
+    shell_expect(sh, 2, "ROWBRIDGE_MEMORY=1m rowbridge tables", "at least 256m");
+    shell_expect(sh, 2, "ROWBRIDGE_LOG_LEVEL=loud rowbridge serve", "debug, info, warning, error or off, not [loud]");
+    shell_expect(sh, 2, "rowbridge serve --log-format xml", "text or json");
+    shell_expect(sh, 2, "rowbridge serve --slow-query 5", "such as 250ms");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(keys_are_made_used_and_revoked, shell_setup, shell_teardown),
         cmocka_unit_test_setup_teardown(a_config_file_gives_flags_that_the_command_line_overrides, shell_setup,
+                                        shell_teardown),
+        cmocka_unit_test_setup_teardown(the_environment_overrides_the_file_and_flags_override_both, shell_setup,
                                         shell_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
