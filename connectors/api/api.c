@@ -1,6 +1,7 @@
 #include "connectors/api/router.h"
 #include "connectors/api/shape.h"
 #include "connectors/api/tables.h"
+#include "connectors/api/upload.h"
 #include "connectors/monitor/monitor.h"
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@ enum { STREAM_PIECE_BYTES = 256 * 1024 };
 
 struct api {
     engine *engine;
+    api_upload_slot uploads;
     monitor *monitor;
 };
 
@@ -49,6 +51,7 @@ status api_open(api **out, engine *eng, error_info *err)
     if (*out == NULL)
         return error_no_memory(err);
     (*out)->engine = eng;
+    pthread_mutex_init(&(*out)->uploads.lock, NULL);
     const status rc = monitor_open(&(*out)->monitor, err);
     if (rc != STATUS_OK) {
         free(*out);
@@ -59,8 +62,11 @@ status api_open(api **out, engine *eng, error_info *err)
 
 void api_close(api *routes)
 {
-    if (routes != NULL)
-        monitor_close(routes->monitor);
+    if (routes == NULL)
+        return;
+    monitor_close(routes->monitor);
+    env_file_close(routes->uploads.waiting.file);
+    pthread_mutex_destroy(&routes->uploads.lock);
     free(routes);
 }
 
@@ -228,6 +234,7 @@ static status handle(api *routes, api_reply *reply, const api_request *request, 
     m.call = (api_call){
         .routes = routes,
         .engine = routes->engine,
+        .uploads = &routes->uploads,
         .body = request->body,
         .limit = &limit,
         .lease = request->lease,

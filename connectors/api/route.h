@@ -61,6 +61,7 @@ typedef struct api_parameter {
 typedef struct api_call {
     api *routes;
     struct engine *engine;
+    struct api_upload_slot *uploads;
     api_method method;
     const char *table_name; /* {table}, decoded; NULL if the route's path has none. */
     struct table *table;    /* With API_OPEN_TABLE; the router releases it. */

@@ -150,15 +150,14 @@ static status read_start(archive_reader *r, error_info *err)
     return rc != STATUS_OK ? rc : read_chunk(r, sizeof header, err);
 }
 
-status archive_open(archive_reader **out, env *e, const char *path, error_info *err)
+status archive_open(archive_reader **out, env_file *file, error_info *err)
 {
     *out = NULL;
     archive_reader *r = calloc(1, sizeof *r);
     if (r == NULL)
         return error_no_memory(err);
-    status rc = e->open(e, &r->file, path, ENV_READ, err);
-    if (rc == STATUS_OK)
-        rc = read_start(r, err);
+    r->file = file;
+    const status rc = read_start(r, err);
     if (rc == STATUS_OK)
         *out = r;
     else
@@ -170,7 +169,6 @@ void archive_close(archive_reader *r)
 {
     if (r == NULL)
         return;
-    env_file_close(r->file);
     buffer_free(&r->payload);
     buffer_free(&r->table);
     buffer_free(&r->rows);

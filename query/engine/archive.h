@@ -37,8 +37,8 @@ void archive_writer_free(archive_writer *w);
 
 typedef struct archive_reader archive_reader;
 
-/* Damage is STATUS_CORRUPT, with the path and the offset. */
-status archive_open(archive_reader **out, env *e, const char *path, error_info *err);
+/* It borrows the file. Damage is STATUS_CORRUPT, with the path and the offset. */
+status archive_open(archive_reader **out, env_file *file, error_info *err);
 void archive_close(archive_reader *r); /* Accepts NULL. */
 
 /* Passes what is left of the last table. STATUS_DONE after the last. *out expires at the next such call. */

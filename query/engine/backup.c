@@ -76,14 +76,14 @@ typedef struct archive_feed {
     rows_feed base;
     archive_reader *archive;
     backup_entry *entry;
+    const deadline *limit;
 } archive_feed;
 
 static status feed_next(rows_feed *base, row *out, error_info *err)
 {
     const archive_feed *feed = (archive_feed *)base;
     const status rc = archive_next_row(feed->archive, out, err);
-    feed->entry->rows += rc == STATUS_OK;
-    return rc;
+    return rc == STATUS_OK && ++feed->entry->rows % ROWS_BETWEEN_CALLS == 0 ? deadline_check(feed->limit, err) : rc;
 }
 
 static status start_entry(archive_feed *feed, backup_listing *listing, arena *memory, slice name, error_info *err)
@@ -97,11 +97,11 @@ static status start_entry(archive_feed *feed, backup_listing *listing, arena *me
     return STATUS_OK;
 }
 
-status backup_list(backup_listing *out, arena *memory, env *e, const char *path, error_info *err)
+status backup_list(backup_listing *out, arena *memory, env_file *archive, error_info *err)
 {
     *out = (backup_listing){0};
     archive_feed feed = {0};
-    status rc = archive_open(&feed.archive, e, path, err);
+    status rc = archive_open(&feed.archive, archive, err);
     for (archive_table t; rc == STATUS_OK && (rc = archive_next_table(feed.archive, &t, err)) == STATUS_OK;) {
         rc = start_entry(&feed, out, memory, t.name, err);
         for (row r; rc == STATUS_OK;)
@@ -110,6 +110,17 @@ status backup_list(backup_listing *out, arena *memory, env *e, const char *path,
     }
     archive_close(feed.archive);
     return rc == STATUS_DONE ? STATUS_OK : rc;
+}
+
+void backup_add_listing(buffer *out, const backup_listing *listing)
+{
+    buffer_add_string(out, "{\"tables\":{");
+    for (size_t i = 0; i < listing->count; i++) {
+        json_put_raw(out, listing->items[i].name, "{");
+        json_put_uint(out, "rows", listing->items[i].rows);
+        buffer_add_u8(out, '}');
+    }
+    buffer_add_string(out, "}}");
 }
 
 typedef struct restore {
@@ -158,30 +169,30 @@ static status stage_table(restore *r, const archive_table *t, error_info *err)
     return rc;
 }
 
-static status check_all_were_found(const restore *r, const char *path, error_info *err)
+static status check_all_were_found(const restore *r, error_info *err)
 {
     for (size_t i = 0; i < r->options->name_count; i++) {
         bool found = false;
         for (size_t j = 0; j < r->listing->count; j++)
             found |= strcmp(r->listing->items[j].name, r->options->names[i]) == 0;
         if (!found)
-            return error_set(err, STATUS_NOT_FOUND, "%s has no table [%.255s]", path, r->options->names[i]);
+            return error_set(err, STATUS_NOT_FOUND, "the backup has no table [%.255s]", r->options->names[i]);
     }
     return STATUS_OK;
 }
 
-status backup_restore(backup_listing *out, arena *memory, engine *eng, env *e, const char *path,
+status backup_restore(backup_listing *out, arena *memory, engine *eng, env_file *archive,
                       const restore_options *options, error_info *err)
 {
     *out = (backup_listing){0};
-    restore r = {.engine = eng, .options = options, .memory = memory, .listing = out};
-    status rc = archive_open(&r.feed.archive, e, path, err);
+    restore r = {.engine = eng, .options = options, .memory = memory, .feed.limit = options->limit, .listing = out};
+    status rc = archive_open(&r.feed.archive, archive, err);
     for (archive_table t; rc == STATUS_OK && (rc = archive_next_table(r.feed.archive, &t, err)) == STATUS_OK;)
         if (options->name_count == 0 || is_among(options->names, options->name_count, t.name))
             rc = stage_table(&r, &t, err);
     archive_close(r.feed.archive);
     if (rc == STATUS_DONE)
-        rc = check_all_were_found(&r, path, err);
+        rc = check_all_were_found(&r, err);
     for (size_t i = 0; i < r.staged_count; i++) {
         if (rc == STATUS_OK)
             rc = engine_commit_staged(eng, out->items[i].name, r.staged[i], NULL, err);

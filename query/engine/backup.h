@@ -30,15 +30,18 @@ typedef struct backup_listing {
     size_t count, capacity;
 } backup_listing;
 
+void backup_add_listing(buffer *out, const backup_listing *listing); /* As {"tables": {NAME: {"rows"}}}. */
+
 /* Reads and checks the whole archive. */
-status backup_list(backup_listing *out, arena *memory, env *e, const char *path, error_info *err);
+status backup_list(backup_listing *out, arena *memory, env_file *archive, error_info *err);
 
 typedef struct restore_options {
     const char *const *names; /* The tables to restore; all, if there are none. */
     size_t name_count;
-    bool replace; /* Otherwise a table that exists is STATUS_CONFLICT. */
+    bool replace;          /* Otherwise a table that exists is STATUS_CONFLICT. */
+    const deadline *limit; /* May be NULL. */
 } restore_options;
 
 /* No table changes until all are loaded; then each takes its name at once. Lists those restored. */
-status backup_restore(backup_listing *out, arena *memory, engine *eng, env *e, const char *path,
+status backup_restore(backup_listing *out, arena *memory, engine *eng, env_file *archive,
                       const restore_options *options, error_info *err);

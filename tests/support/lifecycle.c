@@ -1,6 +1,5 @@
 #include "tests/support/lifecycle.h"
 #include "connectors/backends.h"
-#include "query/engine/backup.h"
 #include <stdlib.h>
 
 #define ARCHIVE "/archive"
@@ -53,13 +52,15 @@ static bool back_up(client *c, fault_env *machine, const step *s)
 static bool restore(client *c, fault_env *machine, const step *s)
 {
     (void)s;
-    arena memory = {0};
-    backup_listing listing;
+    env *e = fault_env_base(machine);
+    env_file *file;
+    slice archive;
     error_info err;
-    const status rc = backup_restore(&listing, &memory, client_engine(c), fault_env_base(machine), ARCHIVE,
-                                     &(restore_options){.replace = true}, &err);
-    arena_free(&memory);
-    return rc == STATUS_OK;
+    const bool done = e->open(e, &file, ARCHIVE, ENV_READ, &err) == STATUS_OK &&
+                      file->map(file, &archive, &err) == STATUS_OK &&
+                      client_send(c, "POST", SLICE_LITERAL("/_restore?replace"), archive) == 200;
+    env_file_close(file);
+    return done;
 }
 
 /* A client cannot take an engine that fails to open, so the one that meets the faults is opened beside it. */

@@ -1,4 +1,3 @@
-#include "query/engine/backup.h"
 #include "tests/support/client.h"
 #include "tests/support/fault_env.h"
 #include "tests/support/program.h"
@@ -30,7 +29,7 @@ static void nothing_is_replaced_unasked(void **state)
     shell_expect(sh, 1, "rowbridge restore copy", "--replace", "table [t] exists");
     shell_expect(sh, 1, "rowbridge restore copy t absent --replace", "has no table [absent]");
     shell_expect(sh, 1, "head -c -1 copy > short && rowbridge restore short --replace", "short", "offset");
-    shell_expect(sh, 2, "rowbridge restore copy --url http://127.0.0.1:1", "--data");
+    shell_expect(sh, 1, "rowbridge restore - --replace < short", "the backup that was sent", "offset");
     shell_expect(sh, 0, "rowbridge search t blue", "1 of 1 hit");
 
     /* The restored store goes back in its sequence, which must not make the index miss what is written next. */
@@ -61,7 +60,7 @@ static void check_names_every_damaged_file(void **state)
     shell_expect(sh, 0, FILL " && rowbridge flush t && rowbridge keys create k --access read", "");
 #define ALL_FILES "data/keys data/tables/1/rows/*.sorted data/tables/1/index/*/*.seg"
 #define EACH_IS_NAMED \
-    "cp -a data copy; ls " ALL_FILES " | sed s/^data/copy/ > files; rowbridge check --data copy > report; " \
+    "cp -a data copy; ls " ALL_FILES " | sed s/^data/copy/ > files; rowbridge check --data copy > report 2> log; " \
     "test $(wc -l < files) -ge 4 && for f in $(cat files); do grep -c $f report; done | sort -u && rm -r copy"
     assert_int_equal(shell_run(sh, SPOIL(ALL_FILES) EACH_IS_NAMED), 0);
     assert_string_equal(buffer_string(&sh->output), "1\n");
@@ -117,22 +116,39 @@ static void a_backup_of_a_busy_server_is_of_one_moment(void **state)
     client_close(c);
 }
 
-static void write_file(env *e, const char *path, slice bytes)
+/* The rows do not compress, so the file is sent in pieces. */
+static void a_server_takes_a_restore_while_it_serves(void **state)
 {
-    env_file *file;
-    assert_ok(e->open(e, &file, path, ENV_CREATE, &err));
-    assert_ok(file->write(file, bytes, 0, &err));
-    env_file_close(file);
+    shell *sh = *state;
+    client *server = client_open(&(client_options){.serve = true});
+    require(setenv("SERVER", client_url(server), true) == 0);
+    client_expect(server, 201, "PUT /t/_doc/one", "{'msg':'blue'}");
+    shell_expect(
+        sh, 0,
+        FILL
+        " && echo '{\"mappings\":{\"dynamic\":false}}' | rowbridge create big - && "
+        "head -c 9000000 /dev/urandom | base64 -w 100000 | sed 's/.*/{\"_id\":\"x\",\"_source\":{\"s\":\"&\"}}/' | "
+        "awk '{sub(/x/, NR)} 1' | rowbridge import big - && rowbridge backup copy && "
+        "test $(stat -c %s copy) -gt 8388608",
+        "Backed up big: 120 rows");
+    shell_expect(sh, 1, "rowbridge restore copy --url $SERVER", "--replace", "table [t] exists");
+    client_expect(server, 404, "HEAD /big", NULL);
+    shell_expect(sh, 0, "rowbridge backup - | rowbridge restore - big t --replace --url $SERVER", "big: 120 rows");
+    shell_expect(sh, 0, "rowbridge export big > a && rowbridge export big --url $SERVER | cmp a -", "");
+    client_expect(server, 200, "GET /t/_search?q=fox", NULL);
+    assert_reply(server, "hits.hits.*._id", "['one']");
+    client_expect(server, 404, "HEAD /u", NULL);
+
+    client_expect(server, 200, "POST /_restore?more", "RBBA");
+    const char *displaced = client_format(server, "POST /_restore?upload=%s", client_string(server, "upload"));
+    client_expect(server, 200, "POST /_restore?more", "RBBA");
+    client_expect(server, 404, displaced, "CKUP");
+    client_close(server);
 }
 
-static status restore(client *c, env *e, error_info *err)
+static int restore(client *c, slice archive)
 {
-    arena memory = {0};
-    backup_listing listing;
-    const status rc =
-        backup_restore(&listing, &memory, client_engine(c), e, "/copy", &(restore_options){.replace = true}, err);
-    arena_free(&memory);
-    return rc;
+    return client_send(c, "POST", SLICE_LITERAL("/_restore?replace"), archive);
 }
 
 static void rows_keep_their_age_and_damage_changes_nothing(void **state)
@@ -153,17 +169,14 @@ static void rows_keep_their_age_and_damage_changes_nothing(void **state)
     client_expect(c, 201, "PUT /t/_doc/later", "{'n':3}");
 
     for (size_t at = 0; at < copy.body.size; at += 1 + at / 64) {
-        write_file(e, "/copy", slice_of(copy.body.data, at));
-        assert_status(STATUS_CORRUPT, restore(c, e, &err), "/copy");
+        assert_int_equal(restore(c, slice_of(copy.body.data, at)), 400);
         copy.body.data[at] ^= 1;
-        write_file(e, "/copy", buffer_slice(&copy.body));
+        assert_int_equal(restore(c, buffer_slice(&copy.body)), 400);
         copy.body.data[at] ^= 1;
-        assert_status(STATUS_CORRUPT, restore(c, e, &err), "/copy");
     }
     client_expect(c, 200, "GET /t/_doc/later", NULL);
 
-    write_file(e, "/copy", buffer_slice(&copy.body));
-    assert_ok(restore(c, e, &err));
+    assert_int_equal(restore(c, buffer_slice(&copy.body)), 200);
     client_expect(c, 200, "GET /t/_search?q=n:*&plan=index", NULL);
     assert_reply(c, "hits.hits.*._id", "['old','young']");
     fault_env_set_clock(machine, start_ms + 10000);
@@ -184,6 +197,7 @@ int main(void)
         IN_NEW_FOLDER(check_names_the_damaged_file),
         IN_NEW_FOLDER(check_names_every_damaged_file),
         IN_NEW_FOLDER(a_backup_of_a_busy_server_is_of_one_moment),
+        IN_NEW_FOLDER(a_server_takes_a_restore_while_it_serves),
         cmocka_unit_test(rows_keep_their_age_and_damage_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -152,6 +152,9 @@ static void a_key_reaches_only_the_routes_of_its_level(void **state)
         {"GET", "/t/_flush", API_ADMIN},
         {"POST", "/t/_verify", API_ADMIN},
         {"POST", "/t/_replacement", API_ADMIN},
+        {"GET", "/t/_backup", API_ADMIN},
+        {"POST", "/_restore", API_ADMIN},
+        {"POST", "/_check", API_ADMIN},
         {"DELETE", "/t", API_ADMIN},
     };
     fixture *f = *state;
