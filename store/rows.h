@@ -52,6 +52,10 @@ typedef struct rows_read {
      * be those of an earlier write. */
     const column_set *columns;
     bool once; /* A long pass, such as an export, which should not displace cached data. */
+    /* Hints to a cursor whose rows cross a network. It may leave out rows that the filter, which the caller
+     * still applies, would drop; and it fetches about so many rows at first, if that is not 0. */
+    const struct filter_node *filter;
+    uint64_t rows_expected;
 } rows_read;
 
 typedef enum mutation_kind {
@@ -164,12 +168,25 @@ typedef struct rows_ops {
     void (*close)(rows_store *store); /* Loses nothing: all that was acknowledged is durable. */
 } rows_ops;
 
+/* Of a store that others write too. Its snapshots mark a place in the sequence but do not stand still: every read
+ * sees the rows as they are now. A row that others wrote has a `seq` that is not 0, and is in no order. */
+typedef struct rows_shared_ops {
+    /* The rows with a cell that is stamped from `since_ms` up to, but without, `until_ms`: each only as its key
+     * and, in `written_ms`, the newest such stamp. */
+    status (*written)(rows_store *store, rows_feed **out, int64_t since_ms, int64_t until_ms, error_info *err);
+    /* Notes durably that these rows have changed, each at a new sequence number, and writes no row. */
+    status (*touch)(rows_store *store, const slice *keys, size_t count, error_info *err);
+    /* Moves the sequence on to at least `seq`, durably. `changes` may be asked from inside the gap. */
+    status (*raise)(rows_store *store, uint64_t seq, error_info *err);
+} rows_shared_ops;
+
 enum { ROWS_ID_BYTES = 16 };
 
 struct rows_store {
     const rows_ops *ops;
     /* Random, and made with the store. Sequence numbers compare only under one id. */
     uint8_t id[ROWS_ID_BYTES];
+    const rows_shared_ops *shared; /* NULL if nobody else writes. */
 };
 
 /* Appends the first key after all that start with `prefix`; nothing, if there is no such key. */
