@@ -6,8 +6,7 @@
  */
 #pragma once
 #include "indexer/analysis/analyzer.h"
-#include "indexer/segment/format.h"
-#include "indexer/segment/postings_format.h"
+#include "indexer/segment/postings_writer.h"
 #include "store/base/intern.h"
 #include "store/schema/document.h"
 

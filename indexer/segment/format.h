@@ -1,4 +1,4 @@
-/* indexer/segment/format.h: a segment's bytes, and the writer that lays them out.
+/* indexer/segment/format.h: a segment's bytes.
  *
  *     magic (8 bytes) | format version (u32) | 0 (u32)
  *     parts, each padded to a multiple of 8 bytes
@@ -12,10 +12,10 @@
  * | their dictionary. Terms parts are drawn in postings_format.h; all other parts are columns.
  */
 #pragma once
-#include "indexer/segment/segment.h"
+#include "indexer/segment/packed.h"
 #include "store/base/files.h"
 
-extern const file_format SEGMENT_FORMAT;
+static const file_format SEGMENT_FORMAT = {"RBSEGMNT", 1};
 
 enum { SEGMENT_HEADER_BYTES = 16, SEGMENT_ALIGNMENT = 8 };
 
@@ -46,7 +46,7 @@ typedef struct segment_footer {
 } segment_footer;
 
 _Static_assert(sizeof(segment_footer) >= PACKED_SLACK_BYTES, "the footer is the slack of the last part");
-_Static_assert(sizeof(part_entry) == 32 && sizeof(series_block) == 24, "stored structs have no padding");
+_Static_assert(sizeof(part_entry) == 32, "a stored struct has no padding");
 
 static inline void segment_align(buffer *out)
 {
@@ -68,40 +68,3 @@ static inline uint32_t trusted_varint(const uint8_t **at)
             return value;
     }
 }
-
-/* What merging needs of a segment beyond segment.h. An absent part is an empty column. */
-status segment_part_column(const column **out, segment *s, uint32_t id, error_info *err);
-uint32_t segment_field_end(const segment *s); /* Past the highest field that has a part. */
-
-/* Writing. A zeroed writer gathers the segment in `bytes`; with a `file`, each part goes there. */
-typedef struct segment_writer {
-    buffer bytes; /* Append a part here, then call segment_writer_end_part. */
-    env_file *file;
-    uint64_t file_bytes;
-    uint64_t part_start;           /* In the segment. */
-    struct XXH3_state_s *checksum; /* Of what the file already has of this part. */
-    error_info failure;            /* Of a write that has yet to be reported. */
-    buffer entries;
-} segment_writer;
-
-void segment_writer_start(segment_writer *w);
-/* Moves `piece` to the end of the part. With a file it goes straight there, so a large one is never
- * in memory twice; a failure is reported at the end of the part. */
-void segment_writer_take(segment_writer *w, buffer *piece);
-void segment_writer_take_dictionary(segment_writer *w, dictionary_writer *from);
-status segment_writer_end_part(segment_writer *w, uint32_t id, error_info *err); /* In any order. */
-status segment_writer_add_column(segment_writer *w, uint32_t id, const int64_t *values, const uint32_t *starts,
-                                 uint32_t doc_count, error_info *err);
-/* Sets the footer's `part_count` and `checksum` itself. */
-status segment_writer_finish(segment_writer *w, segment_footer footer, error_info *err);
-void segment_writer_free(segment_writer *w);
-
-/* A zeroed one is empty, as it is again after a finish. */
-typedef struct keys_writer {
-    dictionary_writer keys;
-    buffer hashes, filter;
-} keys_writer;
-
-void keys_writer_add(keys_writer *w, slice unsalted);
-status keys_writer_finish(keys_writer *w, segment_writer *to, error_info *err);
-void keys_writer_free(keys_writer *w);

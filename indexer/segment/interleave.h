@@ -4,7 +4,7 @@
  * A zeroed one is ready to start. Threads: one at a time.
  */
 #pragma once
-#include "indexer/segment/postings_format.h"
+#include "indexer/segment/postings_writer.h"
 
 typedef struct interleaver {
     bool is_text;

@@ -1,5 +1,4 @@
 #include "indexer/segment/merge.h"
-#include "indexer/segment/format.h"
 #include "indexer/segment/interleave.h"
 #include "indexer/segment/union.h"
 

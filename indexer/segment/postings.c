@@ -1,5 +1,5 @@
+#include "indexer/segment/postings.h"
 #include "indexer/segment/format.h"
-#include "indexer/segment/postings_format.h"
 
 enum { NORM_EXACT = 24, NORM_MANTISSA_BITS = 3, SENTINELS = 8 };
 

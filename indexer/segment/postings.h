@@ -7,8 +7,7 @@
 #pragma once
 #include "indexer/segment/bitmap.h"
 #include "indexer/segment/dictionary.h"
-
-enum { POSTINGS_BLOCK = 128, IMPACTS_MAX = 4 };
+#include "indexer/segment/postings_format.h"
 
 /* The inverted index of one field. Zeroed, it has no terms. */
 typedef struct field_terms {
@@ -21,6 +20,9 @@ typedef struct field_terms {
 
     const uint8_t *entry_offsets, *entries, *lists, *positions;
 } field_terms;
+
+/* Leaves `norms` to the caller. False if the part is cut short. */
+bool terms_load(field_terms *out, slice part);
 
 /* A field's length in a byte, as Lucene quantises it: exact below 24, then four significant bits. */
 uint8_t norm_encode(uint32_t token_count);
@@ -71,6 +73,8 @@ uint32_t postings_freq(const postings *p, uint32_t index); /* Just that of docs[
 
 /* Writes the positions of docs[index], ascending: as many as its frequency. For text only. */
 void postings_positions(uint32_t *out, postings *p, uint32_t index);
+/* All `count` positions of the decoded block; `out` has room for PACKED_GROUP more. */
+void postings_block_positions(uint32_t *out, const postings *p, size_t count);
 
 /* Skip data, which is read without decoding. A term with one block has none: that block is said to
  * end at DOC_NONE - 1, and its impacts bound nothing. */

@@ -1,5 +1,4 @@
-#include "indexer/segment/packed.h"
-#include "indexer/segment/postings_format.h"
+#include "indexer/segment/postings_writer.h"
 
 /* The least norm seen with each frequency. */
 typedef struct impact_table {

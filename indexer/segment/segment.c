@@ -1,5 +1,5 @@
+#include "indexer/segment/segment.h"
 #include "indexer/segment/format.h"
-#include "indexer/segment/postings_format.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <pthread.h>

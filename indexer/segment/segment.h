@@ -37,6 +37,10 @@ status segment_check(segment *s, error_info *err); /* Checksums every part. */
 status segment_terms(const field_terms **out, segment *s, uint32_t field, error_info *err);
 status segment_column(const column **out, segment *s, uint32_t field, error_info *err);
 
+/* For merging. `id` is as in format.h, and an absent part is an empty column. */
+status segment_part_column(const column **out, segment *s, uint32_t id, error_info *err);
+uint32_t segment_field_end(const segment *s); /* Past the highest field that has a part. */
+
 /* Which row each document stands for. */
 typedef struct segment_keys {
     dictionary unsalted; /* A key's ordinal is its document. */

@@ -19,6 +19,8 @@ typedef struct series_block {
     uint16_t first_entry;
 } series_block;
 
+_Static_assert(sizeof(series_block) == 24, "a stored struct has no padding");
+
 typedef struct series {
     uint32_t count;
     int64_t min, max;

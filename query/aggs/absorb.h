@@ -8,12 +8,7 @@
  * Threads:   one at a time.
  */
 #pragma once
-#include "query/aggs/aggs.h"
 #include "query/aggs/tree.h"
-
-const agg_list *aggs_tree(const aggs_run *run);
-size_t aggs_table_count(const aggs_run *run);
-const schema *aggs_schema(const aggs_run *run, uint32_t table);
 
 /* The key of terms or a histogram. That of any other bucket is its place in the list, as a `number`. */
 status agg_absorb_bucket(uint32_t *bucket, const agg *a, uint32_t owner, field_value key, uint64_t doc_count,

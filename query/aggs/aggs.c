@@ -1,4 +1,5 @@
 /* A run: the shape of a request's aggregations, and the walks over it. */
+#include "query/aggs/aggs.h"
 #include "query/aggs/absorb.h"
 #include "query/aggs/keys.h"
 #include "query/aggs/kinds.h"

@@ -11,15 +11,9 @@
  * Threads:   one at a time.
  */
 #pragma once
+#include "query/aggs/tree.h"
 #include "query/fetch/fetch.h"
 #include "query/segments/scope.h"
-
-enum {
-    AGGS_DEPTH_MAX = 20,
-    AGGS_COUNT_MAX = 1024,                      /* In one request, at all depths. */
-    AGGS_BUCKETS_MAX = 65535,                   /* In one reply. */
-    AGGS_MEMORY_BYTES_MAX = 1024 * 1024 * 1024, /* For all the buckets and values that are met on the way. */
-};
 
 typedef struct aggs_run aggs_run;
 
@@ -45,6 +39,11 @@ const query **aggs_query(aggs_run *run, uint32_t table, size_t position);
 /* Sets used[number] for each field of the table whose values are read; those of the queries above
  * are left to the caller. */
 void aggs_mark_fields(bool *used, const aggs_run *run, uint32_t table);
+
+/* For translating a run to a remote index. */
+const agg_list *aggs_tree(const aggs_run *run);
+size_t aggs_table_count(const aggs_run *run);
+const schema *aggs_schema(const aggs_run *run, uint32_t table);
 
 /* Borrows the scope until aggs_end. */
 status aggs_begin(aggs_run *run, const segment_scope *scope, error_info *err);

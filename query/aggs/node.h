@@ -9,8 +9,9 @@
  * Threads:   one at a time.
  */
 #pragma once
-#include "query/aggs/aggs.h"
 #include "query/aggs/tree.h"
+#include "query/fetch/fetch.h"
+#include "query/segments/scope.h"
 
 /* Small enough for a batch's arrays to stay in the first-level cache at a few depths of nesting. */
 enum { AGG_BATCH = 512 };

@@ -11,7 +11,13 @@
 #include "query/sort.h"
 #include "query/tree.h"
 
-enum { AGG_ORDER_KEYS_MAX = 8 };
+enum {
+    AGGS_DEPTH_MAX = 20,
+    AGGS_COUNT_MAX = 1024,                      /* In one request, at all depths. */
+    AGGS_BUCKETS_MAX = 65535,                   /* In one reply. */
+    AGGS_MEMORY_BYTES_MAX = 1024 * 1024 * 1024, /* For all the buckets and values that are met on the way. */
+    AGG_ORDER_KEYS_MAX = 8,
+};
 
 typedef enum agg_kind {
     /* A bucket for each key that the values give. */

@@ -6,7 +6,7 @@
  */
 #include "query/executor/executor.h"
 #include "query/aggs/aggs.h"
-#include "query/segments/matcher.h"
+#include "query/segments/match.h"
 #include "query/segments/top.h"
 #include <math.h>
 

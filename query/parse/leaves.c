@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    TERM_BYTES_MAX = 32766,                    /* Lucene's limit; no index holds a longer term. */
-    PATTERN_COST_MAX = 4 * AUTOMATON_COST_MAX, /* Of all the patterns in a query. */
+    TERM_BYTES_MAX = 32766,                     /* Lucene's limit; no index holds a longer term. */
+    PATTERN_COST_MAX = 4 * EXPRESSION_COST_MAX, /* Of all the patterns in a query. */
 };
 
 slice parser_keep(parser *p, slice text)

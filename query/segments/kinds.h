@@ -5,13 +5,10 @@
  */
 #pragma once
 #include "query/segments/matcher.h"
+#include "query/segments/weight.h"
 
 /* Floors that are passed down are lowered by this much, for the roundings of a sum. */
 #define FLOOR_SLACK (1.0 - 1e-6)
-
-/* Operations in terms of others, for the kinds that have nothing better. */
-uint32_t matcher_peek_anywhere(matcher *m, uint32_t from);
-size_t matcher_list_by_marking(matcher *m, window w, float floor, uint32_t *docs, float *scores);
 
 static inline void mark_docs(uint64_t *bits, window w, const uint32_t *docs, size_t count)
 {

@@ -1,10 +1,13 @@
-/* query/segments/match.h: the documents of a segment that a query matches, unscored.
+/* query/segments/match.h: the documents of a segment that a query matches.
  *
- * Threads: any.
+ * Threads: any, each with its own context.
  */
 #pragma once
-#include "query/segments/scope.h"
-#include "query/tree.h"
+#include "query/segments/matcher.h"
+#include "query/segments/weight.h"
+
+/* For the context's segment. *out is NULL if nothing matches. */
+status matcher_open(matcher **out, matcher_context *context, const weight *w);
 
 /* Sets the bit of each live match. `bits` comes zeroed, with a bit for each document, rounded up
  * to whole words. The query needs no rewrite. */

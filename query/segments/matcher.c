@@ -1,4 +1,4 @@
-#include "query/segments/kinds.h"
+#include "query/segments/matcher.h"
 #include <stdlib.h>
 
 /* Rooms are kept between searches: at their size, malloc would hand them back to the system and
@@ -49,12 +49,6 @@ matcher_room *matcher_room_at(matcher_context *context, size_t depth)
     if (context->rooms[depth] == NULL)
         context->rooms[depth] = take_room();
     return context->rooms[depth];
-}
-
-uint32_t matcher_peek_anywhere(matcher *m, uint32_t from)
-{
-    (void)m;
-    return from;
 }
 
 void matcher_bits(matcher *m, window w, uint64_t bits[WINDOW_WORDS])

@@ -14,7 +14,6 @@
  */
 #pragma once
 #include "query/segments/scope.h"
-#include "query/segments/weight.h"
 
 enum {
     WINDOW_DOCS = 16384, /* At most. Wide windows suit sparse matches, which would each pay for one. */
@@ -81,8 +80,6 @@ void matcher_context_free(matcher_context *context);
 /* The room at depth 0 is for whoever drives the root. NULL if memory ran out. */
 matcher_room *matcher_room_at(matcher_context *context, size_t depth);
 
-status matcher_open(matcher **out, matcher_context *context, const weight *w);
-
 static inline size_t window_words(window w)
 {
     return bitmap_words(w.end - w.first);
@@ -110,3 +107,6 @@ static inline float matcher_bound(matcher *m, window w, float floor)
 void matcher_bits(matcher *m, window w, uint64_t bits[WINDOW_WORDS]);
 size_t matcher_list(matcher *m, window w, float floor, uint32_t *docs, float *scores);
 size_t matcher_probe(matcher *m, const uint32_t *docs, size_t count, uint32_t *found, float *scores);
+
+/* A `list` for the kinds that have nothing better than their `mark`. */
+size_t matcher_list_by_marking(matcher *m, window w, float floor, uint32_t *docs, float *scores);

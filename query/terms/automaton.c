@@ -1,5 +1,5 @@
+#include "query/terms/automaton.h"
 #include "indexer/analysis/unicode.h"
-#include "query/terms/expression.h"
 #include <stdlib.h>
 
 /* Nothing leads out of these two, so a match can stop at either. */

@@ -7,14 +7,11 @@
  * Threads:   immutable once compiled.
  */
 #pragma once
+#include "query/terms/expression.h"
 #include "store/base/arena.h"
 #include "store/base/status.h"
 
-enum {
-    AUTOMATON_REGEXP_MAX = 1000, /* In characters. */
-    AUTOMATON_STATES_MAX = 10000,
-    AUTOMATON_COST_MAX = 2 << 20, /* Steps of compiling, each of which may also take a few bytes. */
-};
+enum { AUTOMATON_STATES_MAX = 10000 };
 
 /* The optional operators of Lucene's syntax, and a way to match. */
 typedef enum automaton_option {
@@ -33,6 +30,10 @@ typedef struct automaton automaton;
 /* `*` is any characters, `?` is one, and `\` escapes. Bad or too complex is STATUS_INVALID. */
 status automaton_from_wildcard(const automaton **out, arena *a, slice pattern, unsigned options, error_info *err);
 status automaton_from_regexp(const automaton **out, arena *a, slice pattern, unsigned options, error_info *err);
+
+/* Makes the automaton, or reports why `all` failed. `pattern` is for messages. */
+status automaton_compile(const automaton **out, arena *a, expressions *all, expression root, slice pattern,
+                         error_info *err);
 
 size_t automaton_cost(const automaton *machine); /* Of compiling it. */
 

@@ -2,7 +2,7 @@
 #include "indexer/analysis/unicode.h"
 #include <stdlib.h>
 
-enum { RECURSION_MAX = 2 * AUTOMATON_REGEXP_MAX };
+enum { RECURSION_MAX = 2 * EXPRESSION_LENGTH_MAX };
 
 typedef enum node_kind { NODE_ATOM, NODE_RANGE, NODE_THEN, NODE_OR, NODE_AND, NODE_NOT, NODE_REPEAT } node_kind;
 
@@ -36,7 +36,7 @@ bool expression_takes_empty(const expressions *all, expression e)
 static bool spend(expressions *all, size_t steps)
 {
     all->cost += steps;
-    all->failed = all->failed || all->cost > AUTOMATON_COST_MAX || all->depth > RECURSION_MAX;
+    all->failed = all->failed || all->cost > EXPRESSION_COST_MAX || all->depth > RECURSION_MAX;
     return !all->failed;
 }
 

@@ -1,4 +1,4 @@
-/* query/terms/expression.h: regular expressions as numbered, shared nodes. Private to this folder.
+/* query/terms/expression.h: regular expressions as numbered, shared nodes.
  *
  * Equal expressions get one number, and unions and intersections are kept sorted and distinct. So an
  * expression has finitely many derivatives (Brzozowski, 1964), and they are the states of its automaton.
@@ -7,9 +7,13 @@
  * Errors stick: once `failed` is set every call gives EXPRESSION_NOTHING.
  */
 #pragma once
-#include "query/terms/automaton.h"
 #include "store/base/buffer.h"
 #include "store/base/intern.h"
+
+enum {
+    EXPRESSION_LENGTH_MAX = 1000,  /* Of a regular expression, in characters. */
+    EXPRESSION_COST_MAX = 2 << 20, /* Steps of compiling, each of which may also take a few bytes. */
+};
 
 typedef uint32_t expression;
 
@@ -53,7 +57,3 @@ bool expression_takes_empty(const expressions *all, expression e);
 
 /* What must follow `code` in a string that `e` matches. */
 expression expression_after(expressions *all, expression e, uint32_t code);
-
-/* Makes the automaton, or reports why `all` failed. `pattern` is for messages. */
-status automaton_compile(const automaton **out, arena *a, expressions *all, expression root, slice pattern,
-                         error_info *err);

@@ -4,7 +4,7 @@
  * (groups), # for nothing, @ for anything and <1-100>. An operator out of its place is a plain character.
  */
 #include "indexer/analysis/unicode.h"
-#include "query/terms/expression.h"
+#include "query/terms/automaton.h"
 #include "store/base/text.h"
 #include <unicode/uchar.h>
 
@@ -245,8 +245,8 @@ static expression read_union(regexp_reader *r)
 status automaton_from_regexp(const automaton **out, arena *a, slice pattern, unsigned options, error_info *err)
 {
     *out = NULL;
-    if (utf8_length(pattern) > AUTOMATON_REGEXP_MAX)
-        return error_set(err, STATUS_INVALID, "a regular expression has at most %d characters", AUTOMATON_REGEXP_MAX);
+    if (utf8_length(pattern) > EXPRESSION_LENGTH_MAX)
+        return error_set(err, STATUS_INVALID, "a regular expression has at most %d characters", EXPRESSION_LENGTH_MAX);
     expressions all;
     expressions_open(&all);
     regexp_reader r = {.all = &all, .text = pattern, .options = options};

@@ -1,8 +1,6 @@
-#include "indexer/segment/format.h"
+#include "indexer/segment/writer.h"
 #include <stdlib.h>
 #include <xxhash.h>
-
-const file_format SEGMENT_FORMAT = {"RBSEGMNT", 1};
 
 enum { FILTER_BITS_PER_KEY = 10 }; /* About 1% of absent keys pass. */
 
