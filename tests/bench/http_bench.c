@@ -2,191 +2,145 @@
  * that their answers agree. Both must be running on loopback; tests/bench/http starts them.
  */
 #include "store/base/clock.h"
-#include "store/base/json.h"
 #include "store/base/text.h"
-#include "tests/support/wire.h"
-#include "tests/support/workload.h"
+#include "tests/support/contest.h"
 #include <ctype.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char USAGE[] =
     "usage: http_bench --rowbridge PORT [--opensearch PORT] [options]\n"
+    "  --pid N         rowbridge's process, to tell when its merges have ended\n"
     "  --rows N        event rows in the table (10000)\n"
     "  --text FILE     where their messages come from (a made-up language)\n"
     "  --edits FILE    Wikipedia edits instead of events; no write or busy step\n"
     "  --table NAME    dropped and made anew in both (bench-events)\n"
     "  --step STEP     just load, search, write or busy; each needs the load to have run\n"
     "  --only TEXT     just the kinds of search whose name has it\n"
-    "  --requests N    timed, for each kind (300)\n"
-    "  --warm-ms N     spent on other requests of each kind first (2000)\n"
-    "It prints rows of a Markdown table: the work, each engine's median (and 90th percentile), and the ratio.\n";
+    "  --requests N    timed, for each kind (300); fewer of a slow one\n"
+    "  --warm-ms N     the unit of all warming up (2000)\n"
+    "It prints rows of a Markdown table: the work, each engine's median (and spread), and the ratio.\n";
 
-enum { OURS, PEER, ENGINES, BULK_ROWS = 5000, LOADERS_MAX = 16, SETTLE_MS = 500, BUSY_BULKS = 40 };
+enum {
+    SHORT_LOAD_BULKS = 20,
+    SHORT_LOADS = 5,
+    LOAD_PARTS = 10,
+    WARM_ROUNDS_MAX = 8,
+    SLOW_KIND_MS = 3000,
+    SLOW_KIND_REQUESTS_MIN = 30,
+    BUSY_BULKS = 40,
+};
 
 typedef struct bench {
-    int64_t ports[ENGINES];
-    size_t engines;
+    contest c;
     int64_t rows, requests, warm_ms;
-    const char *text, *edits, *table, *step, *only;
-    workload work;
-    wire wires[ENGINES];
+    const char *text, *edits, *step, *only;
     bool disagreed;
 } bench;
 
-static void *checked(void *allocated)
+/* Reporting. */
+
+typedef struct samples {
+    double *values;
+    size_t count, capacity;
+} samples;
+
+static void samples_add(samples *s, double value)
 {
-    if (allocated == NULL) {
-        fputs("out of memory\n", stderr);
-        exit(1);
-    }
-    return allocated;
+    contest_need(array_reserve(s->values, s->capacity, s->count + 1) ? s->values : NULL);
+    s->values[s->count++] = value;
 }
 
-/* Calls "METHOD /table/route", which must succeed. */
-static slice call(const bench *b, wire *w, const char *method, const char *route, slice body)
+static int compare_doubles(const void *a, const void *b)
 {
-    char request[1024];
-    slice reply;
-    snprintf(request, sizeof request, "%s /%s%s%s", method, b->table, *route ? "/" : "", route);
-    const int http_status = wire_call(w, &reply, request, body);
-    if (http_status >= 300 && strcmp(method, "DELETE") != 0) {
-        fprintf(stderr, "%s %.*s\ngave %d: %.*s\n", request, SLICE_ARGS(body), http_status, SLICE_ARGS(reply));
-        exit(1);
-    }
-    return reply;
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static bool contains(slice text, const char *part)
+static double percentile(samples *s, size_t percent)
 {
-    return text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL;
+    qsort(contest_need(s->values), s->count, sizeof *s->values, compare_doubles);
+    return s->values[percent < 100 ? s->count * percent / 100 : s->count - 1];
+}
+
+static double micros_since(int64_t start_ns)
+{
+    return (double)(clock_elapsed_ns() - start_ns) / 1e3;
+}
+
+typedef struct figure {
+    double value, low, high;
+} figure;
+
+/* Three percentiles. It frees the samples. */
+static figure figure_of(samples *s, size_t value, size_t low, size_t high)
+{
+    const figure f = {percentile(s, value), percentile(s, low), percentile(s, high)};
+    free(s->values);
+    *s = (samples){0};
+    return f;
+}
+
+/* Returns the ratio. */
+static double report(bench *b, const char *name, bool is_rate, const figure *figures, size_t differences)
+{
+    printf("| %s |", name);
+    for (const figure *f = figures; f < figures + b->c.engines; f++)
+        printf(" %.0f %s (%.0f–%.0f) |", f->value, is_rate ? "rows/s" : "µs", f->low, f->high);
+    const double ratio =
+        is_rate ? figures[OURS].value / figures[PEER].value : figures[PEER].value / figures[OURS].value;
+    if (b->c.engines > PEER)
+        printf(" %.1fx |", ratio);
+    if (differences > 0)
+        printf(" %zu ANSWERS DIFFER", differences);
+    b->disagreed |= differences > 0;
+    putchar('\n');
+    fflush(stdout);
+    return ratio;
 }
 
 /* Loading. */
 
-typedef struct load {
-    const bench *bench;
-    size_t engine;
-    const char *route;
-    const buffer *bodies;
-    size_t count;
-    atomic_size_t next;
-    atomic_bool ended;
-} load;
-
-static void *send_bulks(void *argument)
+static figure time_short_loads(contest *c, size_t engine, bulks all)
 {
-    load *l = argument;
-    wire w;
-    wire_open(&w, (uint16_t)l->bench->ports[l->engine]);
-    for (size_t i; (i = atomic_fetch_add(&l->next, 1)) < l->count;) {
-        const slice reply = call(l->bench, &w, "POST", l->route, buffer_slice(&l->bodies[i]));
-        if (!contains(reply, "\"errors\":false")) {
-            fprintf(stderr, "a bulk failed: %.*s\n", SLICE_ARGS(reply));
-            exit(1);
-        }
-    }
-    wire_close(&w);
-    l->ended = true;
-    return NULL;
+    samples rates = {0};
+    while (rates.count < SHORT_LOADS)
+        samples_add(&rates, (double)all.rows / contest_load(c, engine, all, NULL));
+    return figure_of(&rates, 50, 0, 100);
 }
 
-static void create_table(bench *b, size_t engine)
+/* Its spread is that of the rates at which its parts were answered. */
+static figure time_long_load(contest *c, size_t engine, bulks all)
 {
-    buffer body = {0};
-    buffer_printf(&body, "{\"settings\":{\"number_of_shards\":1,\"number_of_replicas\":0,%s},%s}",
-                  engine == OURS ? b->work.rowkey : "\"requests.cache.enable\":false", b->work.mappings);
-    call(b, &b->wires[engine], "DELETE", "", SLICE_EMPTY);
-    call(b, &b->wires[engine], "PUT", "", buffer_slice(&body));
-    buffer_free(&body);
-}
-
-/* One engine's merges must not run while the other is timed. */
-static void settle(bench *b, size_t engine)
-{
-    call(b, &b->wires[engine], "POST", "_flush", SLICE_EMPTY);
-    if (engine == PEER) {
-        do
-            clock_sleep_ms(SETTLE_MS);
-        while (!contains(call(b, &b->wires[PEER], "GET", "_stats/merge", SLICE_EMPTY), "\"merges\":{\"current\":0,"));
-    } else {
-        clock_sleep_ms(SETTLE_MS + b->rows / 500);
-    }
-}
-
-/* Seconds from the first bulk, over a connection for each core, until the index has every row. */
-static double time_load(bench *b, size_t engine, const buffer *bodies, size_t count)
-{
-    create_table(b, engine);
-    load l = {.bench = b, .engine = engine, .route = "_bulk", .bodies = bodies, .count = count};
-    pthread_t threads[LOADERS_MAX];
-    long started = 0;
-    const int64_t start = clock_elapsed_ns();
-    while (started < sysconf(_SC_NPROCESSORS_ONLN) && started < LOADERS_MAX &&
-           pthread_create(&threads[started], NULL, send_bulks, &l) == 0)
-        started++;
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
-    call(b, &b->wires[engine], "POST", "_refresh", SLICE_EMPTY);
-    const slice reply =
-        call(b, &b->wires[engine], "POST", engine == OURS ? "_count?plan=index" : "_count", SLICE_EMPTY);
-    const double seconds = (double)(clock_elapsed_ns() - start) / 1e9;
-
-    char expected[64];
-    snprintf(expected, sizeof expected, "\"count\":%lld,", (long long)b->rows);
-    if (!contains(reply, expected)) {
-        fprintf(stderr, "after the load: %.*s\n", SLICE_ARGS(reply));
-        exit(1);
-    }
-    settle(b, engine);
-    return seconds;
-}
-
-static buffer *make_bulks(size_t *count, const bench *b, uint64_t first, uint64_t rows)
-{
-    *count = (rows + BULK_ROWS - 1) / BULK_ROWS;
-    buffer *bodies = checked(calloc(*count, sizeof *bodies));
-    buffer id = {0};
-    for (uint64_t i = 0; i < rows; i++) {
-        buffer *body = &bodies[i / BULK_ROWS];
-        buffer_clear(&id);
-        workload_add_id(&id, &b->work, first + i);
-        buffer_add_string(body, "{\"index\":{\"_id\":");
-        json_add_string(body, buffer_slice(&id));
-        buffer_add_string(body, "}}\n");
-        workload_add_row(body, &b->work, first + i);
-        buffer_add_u8(body, '\n');
-    }
-    buffer_free(&id);
-    return bodies;
-}
-
-static void free_bulks(buffer *bodies, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        buffer_free(&bodies[i]);
-    free(bodies);
+    int64_t *answered_ns = contest_need(calloc(all.count, sizeof *answered_ns));
+    const double seconds = contest_load(c, engine, all, answered_ns);
+    const size_t part = (all.count - 1) / LOAD_PARTS;
+    samples rates = {0};
+    for (size_t end = part; end < all.count; end += part)
+        samples_add(&rates, (double)(part * BULK_ROWS) * 1e9 / (double)(answered_ns[end] - answered_ns[end - part]));
+    free(answered_ns);
+    figure f = figure_of(&rates, 50, 0, 100);
+    f.value = (double)all.rows / seconds;
+    return f;
 }
 
 static void run_load(bench *b)
 {
-    size_t count;
-    buffer *bodies = make_bulks(&count, b, 0, b->work.rows);
-    double seconds[ENGINES] = {0};
-    for (size_t engine = b->engines; engine-- > 0;) {
-        if (b->rows <= 20 * BULK_ROWS) /* Too short to warm a JVM as it goes. */
-            for (int i = 0; i < 3; i++)
-                time_load(b, engine, bodies, count);
-        seconds[engine] = time_load(b, engine, bodies, count);
+    bulks all = bulks_make(&b->c.work, 0, b->c.work.rows);
+    const bool is_short = all.count <= SHORT_LOAD_BULKS;
+    const bulks first = is_short ? all : (bulks){all.bodies, SHORT_LOAD_BULKS, (uint64_t)SHORT_LOAD_BULKS * BULK_ROWS};
+    figure figures[ENGINES] = {0};
+    for (size_t engine = b->c.engines; engine-- > 0;) {
+        const int64_t warm_at_ms = clock_elapsed_ms() + (engine == PEER ? 5 * b->warm_ms : 0);
+        do
+            contest_load(&b->c, engine, first, NULL);
+        while (clock_elapsed_ms() < warm_at_ms);
+        figures[engine] = is_short ? time_short_loads(&b->c, engine, all) : time_long_load(&b->c, engine, all);
+        contest_settle(&b->c, engine);
     }
-    printf("| bulk load until searchable | %.0f rows/s |", (double)b->rows / seconds[OURS]);
-    if (b->engines > PEER)
-        printf(" %.0f rows/s | %.1fx |", (double)b->rows / seconds[PEER], seconds[PEER] / seconds[OURS]);
-    putchar('\n');
-    free_bulks(bodies, count);
+    report(b, "bulk load until searchable", true, figures, 0);
+    bulks_free(&all);
 }
 
 /* Making requests. */
@@ -198,7 +152,7 @@ typedef struct request {
 static void set_document_route(request *out, const bench *b, uint64_t number)
 {
     buffer_clear(&out->body);
-    workload_add_id(&out->body, &b->work, number);
+    workload_add_id(&out->body, &b->c.work, number);
     buffer_set(&out->route, SLICE_LITERAL("_doc/"));
     for (size_t i = 0; i < out->body.size; i++)
         buffer_printf(&out->route, isalnum(out->body.data[i]) ? "%c" : "%%%02X", out->body.data[i]);
@@ -213,7 +167,7 @@ static void make_request(request *out, const bench *b, const request_kind *kind,
     }
     buffer_set(&out->route, slice_of_string(kind->route));
     buffer_clear(&out->body);
-    workload_add_body(&out->body, &b->work, kind, r);
+    workload_add_body(&out->body, &b->c.work, kind, r);
 }
 
 static void request_free(request *r)
@@ -222,259 +176,201 @@ static void request_free(request *r)
     buffer_free(&r->body);
 }
 
-/* Comparing answers. */
-
-static bool is_number(json_object *value)
-{
-    return json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double);
-}
-
-/* Members that may differ. Ties go by key in one engine and by arrival in the other, so a hit is
- * compared by its score and its sort values. */
-static bool may_differ(const char *name, bool is_hit, agreement check)
-{
-    static const char *const names[] = {"took", "_shards", "_version", "_seq_no", "_primary_term", "terminated_early"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    if (is_hit)
-        return strcmp(name, "sort") != 0 && (check == SAME_TOTAL || strcmp(name, "_score") != 0);
-    return check == SAME_TOTAL && (strcmp(name, "aggregations") == 0 || strcmp(name, "max_score") == 0);
-}
-
-static bool agrees(json_object *ours, json_object *peers, agreement check)
-{
-    if (json_object_is_type(peers, json_type_double) && is_number(ours))
-        return fabs(json_object_get_double(ours) - json_object_get_double(peers)) <=
-               1e-5 * fabs(json_object_get_double(peers));
-    bool same = json_object_get_type(ours) == json_object_get_type(peers);
-    if (same && json_object_is_type(peers, json_type_array)) {
-        same = json_list_count(ours) == json_list_count(peers);
-        for (size_t i = 0; same && i < json_list_count(peers); i++)
-            same = agrees(json_list_at(ours, i), json_list_at(peers, i), check);
-    } else if (same && json_object_is_type(peers, json_type_object)) {
-        const bool is_hit = json_object_object_get_ex(peers, "_score", NULL);
-        json_object_object_foreach (peers, name, value)
-            same = same && (may_differ(name, is_hit, check) || agrees(json_member(ours, name), value, check));
-    } else {
-        same = json_object_equal(ours, peers);
-    }
-    return same;
-}
-
-static bool replies_agree(slice ours, slice peers, agreement check)
-{
-    arena memory = {0};
-    error_info err;
-    json_object *trees[ENGINES];
-    const bool same = json_read_in(&trees[OURS], &memory, ours, &err) == STATUS_OK &&
-                      json_read_in(&trees[PEER], &memory, peers, &err) == STATUS_OK &&
-                      agrees(trees[OURS], trees[PEER], check);
-    arena_free(&memory);
-    return same;
-}
-
-/* Timing. */
-
-typedef struct timing {
-    double *micros;
-    slice *replies;
-    size_t count;
-} timing;
-
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static timing timing_new(const bench *b, arena *memory)
-{
-    const size_t count = (size_t)b->requests;
-    return (timing){checked(arena_array(memory, double, count)), checked(arena_array(memory, slice, count)), count};
-}
-
-/* Prints two percentiles of each engine, and returns the ratio of the first. */
-static double report(bench *b, const char *name, const timing *timings, size_t leading, size_t other,
-                     size_t differences)
-{
-    double figures[ENGINES] = {1, 1};
-    printf("| %s |", name);
-    for (size_t engine = 0; engine < b->engines; engine++) {
-        const timing *t = &timings[engine];
-        qsort(t->micros, t->count, sizeof *t->micros, compare_doubles);
-        figures[engine] = t->micros[t->count * leading / 100];
-        printf(" %.0f µs (%.0f) |", figures[engine], t->micros[t->count * other / 100]);
-    }
-    if (b->engines > PEER)
-        printf(" %.1fx |", figures[PEER] / figures[OURS]);
-    if (differences > 0)
-        printf(" %zu ANSWERS DIFFER", differences);
-    b->disagreed |= differences > 0;
-    putchar('\n');
-    fflush(stdout);
-    return figures[PEER] / figures[OURS];
-}
-
 static slice send_request(bench *b, size_t engine, request *r)
 {
-    return call(b, &b->wires[engine], r->body.size > 0 ? "POST" : "GET", buffer_string(&r->route),
-                buffer_slice(&r->body));
+    return contest_call(&b->c, engine, r->body.size > 0 ? "POST" : "GET", buffer_string(&r->route),
+                        buffer_slice(&r->body));
 }
 
-static void warm(bench *b, size_t engine, const request_kind *kind, rng r)
+/* Searching. */
+
+/* Returns how many requests the engine answered in that time. */
+static size_t exercise(bench *b, size_t engine, const request_kind *kind, rng *r, int64_t span_ms)
 {
     request next = {0};
-    for (const int64_t until_ms = clock_elapsed_ms() + b->warm_ms; clock_elapsed_ms() < until_ms;) {
-        make_request(&next, b, kind, &r);
+    size_t count = 0;
+    for (const int64_t until_ms = clock_elapsed_ms() + span_ms; clock_elapsed_ms() < until_ms; count++) {
+        make_request(&next, b, kind, r);
         send_request(b, engine, &next);
     }
     request_free(&next);
+    return count;
 }
 
-static timing time_kind(bench *b, size_t engine, const request_kind *kind, uint64_t seed, arena *memory)
+/* Goes on for as long as each round is 3% faster than the one before. Only a JVM needs long rounds. */
+static void warm(bench *b, size_t engine, const request_kind *kind, rng r)
 {
-    request next = {0};
+    size_t before = 0;
+    for (int round = 0; round < WARM_ROUNDS_MAX; round++) {
+        const size_t count = exercise(b, engine, kind, &r, b->warm_ms / (engine == PEER ? 4 : 10));
+        if (count * 100 <= before * 103)
+            break;
+        before = count;
+    }
+}
+
+/* The replies of the engine that went first, which also decides how many requests there are. */
+typedef struct answers {
+    slice *replies;
+    size_t count, differences;
+    arena memory;
+} answers;
+
+static void compare_replies(answers *peers, const slice *ours, const bench *b, const request_kind *kind, rng r)
+{
+    request sent = {0};
+    for (size_t i = 0; i < peers->count; i++) {
+        make_request(&sent, b, kind, &r);
+        if (!replies_agree(ours[i], peers->replies[i], kind->check) && peers->differences++ == 0)
+            fprintf(stderr, "%s %s\n  rowbridge:  %.*s\n  OpenSearch: %.*s\n", buffer_string(&sent.route),
+                    buffer_string(&sent.body), SLICE_ARGS(ours[i]), SLICE_ARGS(peers->replies[i]));
+    }
+    request_free(&sent);
+}
+
+static figure time_kind(answers *first, bench *b, size_t engine, const request_kind *kind, uint64_t seed)
+{
     warm(b, engine, kind, (rng){~seed});
-    const timing t = timing_new(b, memory);
+    const bool leads = first->replies == NULL;
+    const size_t count = leads ? (size_t)b->requests : first->count;
+    const int64_t enough_ms = leads ? clock_elapsed_ms() + SLOW_KIND_MS : INT64_MAX;
+    slice *replies = contest_need(arena_array(&first->memory, slice, count));
+    samples micros = {0};
+    request next = {0};
     rng timed = {seed};
-    for (size_t i = 0; i < t.count; i++) {
+    for (size_t i = 0; i < count && (i < SLOW_KIND_REQUESTS_MIN || clock_elapsed_ms() < enough_ms); i++) {
         make_request(&next, b, kind, &timed);
         const int64_t start = clock_elapsed_ns();
         const slice reply = send_request(b, engine, &next);
-        t.micros[i] = (double)(clock_elapsed_ns() - start) / 1e3;
-        checked(arena_copy(&t.replies[i], memory, reply) ? &t.replies[i] : NULL);
+        samples_add(&micros, micros_since(start));
+        contest_need(arena_copy(&replies[i], &first->memory, reply) ? &replies[i] : NULL);
     }
     request_free(&next);
-    return t;
-}
-
-static size_t count_differences(const bench *b, const request_kind *kind, uint64_t seed, const timing *timings)
-{
-    request sent = {0};
-    rng timed = {seed};
-    size_t differences = 0;
-    for (size_t i = 0; b->engines > PEER && i < timings->count; i++) {
-        make_request(&sent, b, kind, &timed);
-        if (!replies_agree(timings[OURS].replies[i], timings[PEER].replies[i], kind->check) && differences++ == 0)
-            fprintf(stderr, "%s %s\n  rowbridge:  %.*s\n  OpenSearch: %.*s\n", buffer_string(&sent.route),
-                    buffer_string(&sent.body), SLICE_ARGS(timings[OURS].replies[i]),
-                    SLICE_ARGS(timings[PEER].replies[i]));
+    if (leads) {
+        first->replies = replies;
+        first->count = micros.count;
+    } else {
+        compare_replies(first, replies, b, kind, (rng){seed});
     }
-    request_free(&sent);
-    return differences;
+    return figure_of(&micros, 50, 10, 90);
 }
 
 static void run_searches(bench *b)
 {
-    const request_kind *kinds = b->work.kinds;
+    const request_kind *kinds = b->c.work.kinds;
     double log_sum = 0;
     size_t headlines = 0;
     /* The first kinds would otherwise meet a JVM that has compiled little of its search code. */
-    for (size_t i = 0; kinds[i].name != NULL && b->engines > PEER; i++)
+    for (size_t i = 0; kinds[i].name != NULL && b->c.engines > PEER; i++)
         if (strstr(kinds[i].name, b->only) != NULL)
-            warm(b, PEER, &kinds[i], (rng){(i + 1) << 32});
+            exercise(b, PEER, &kinds[i], &(rng){(i + 1) << 32}, b->warm_ms);
     for (size_t i = 0; kinds[i].name != NULL; i++) {
         if (strstr(kinds[i].name, b->only) == NULL)
             continue;
-        arena memory = {0};
-        timing timings[ENGINES] = {0};
-        for (size_t engine = 0; engine < b->engines; engine++)
-            timings[engine] = time_kind(b, engine, &kinds[i], i + 1, &memory);
-        log_sum += log(report(b, kinds[i].name, timings, 50, 90, count_differences(b, &kinds[i], i + 1, timings)));
-        arena_free(&memory);
-        if (++headlines == HEADLINE_KINDS && i + 1 == HEADLINE_KINDS && b->engines > PEER)
+        answers first = {0};
+        figure figures[ENGINES] = {0};
+        for (size_t engine = b->c.engines; engine-- > 0;)
+            figures[engine] = time_kind(&first, b, engine, &kinds[i], i + 1);
+        log_sum += log(report(b, kinds[i].name, false, figures, first.differences));
+        arena_free(&first.memory);
+        if (++headlines == HEADLINE_KINDS && i + 1 == HEADLINE_KINDS && b->c.engines > PEER)
             printf("| **geometric mean of those ten** | | | **%.1fx** |\n", exp(log_sum / HEADLINE_KINDS));
     }
 }
+
+/* Searching while writing. */
 
 /* Writes a new row, and finds it by a field that is not the start of its key. */
 static bool write_then_find(bench *b, size_t engine, request *r, uint64_t number)
 {
     set_document_route(r, b, number);
     buffer_add_string(&r->route, "?refresh=true");
-    workload_add_row(&r->body, &b->work, number);
+    workload_add_row(&r->body, &b->c.work, number);
     send_request(b, engine, r);
     buffer_set(&r->route, SLICE_LITERAL("_search"));
     buffer_clear(&r->body);
     buffer_printf(&r->body, "{\"query\":{\"term\":{\"seq\":%llu}}}", (unsigned long long)number);
-    return contains(send_request(b, engine, r), "\"total\":{\"value\":1,");
+    return contest_finds(send_request(b, engine, r), "\"total\":{\"value\":1,");
 }
 
 static void run_writes(bench *b)
 {
-    arena memory = {0};
     request r = {0};
-    timing timings[ENGINES] = {0};
+    figure figures[ENGINES] = {0};
     size_t missed = 0;
-    for (size_t engine = 0; engine < b->engines; engine++) {
-        const timing t = timings[engine] = timing_new(b, &memory);
+    for (size_t engine = 0; engine < b->c.engines; engine++) {
+        samples micros = {0};
         /* The first half warms up. */
-        for (size_t i = 0; i < 2 * t.count; i++) {
+        for (int64_t i = 0; i < 2 * b->requests; i++) {
             const int64_t start = clock_elapsed_ns();
-            missed += !write_then_find(b, engine, &r, (uint64_t)b->rows + i);
-            t.micros[i % t.count] = (double)(clock_elapsed_ns() - start) / 1e3;
+            missed += !write_then_find(b, engine, &r, (uint64_t)(b->rows + i));
+            if (i >= b->requests)
+                samples_add(&micros, micros_since(start));
         }
+        figures[engine] = figure_of(&micros, 50, 10, 90);
+        contest_settle(&b->c, engine);
     }
-    report(b, "write, then find", timings, 50, 90, missed);
+    report(b, "write, then find", false, figures, missed);
     request_free(&r);
-    arena_free(&memory);
 }
 
 /* Searches for words, one after another, while one connection loads bulks that are to be searchable at once. */
-static timing time_busy_searches(bench *b, size_t engine, const buffer *bodies, size_t count)
+static figure time_busy_searches(figure *rate, bench *b, size_t engine, bulks more)
 {
-    load l = {.bench = b, .engine = engine, .route = "_bulk?refresh=true", .bodies = bodies, .count = count};
+    const request_kind *kind = &b->c.work.kinds[KIND_WORD];
+    warm(b, engine, kind, (rng){UINT64_MAX});
+    int64_t answered_ns[BUSY_BULKS] = {0};
+    bulk_load l = {
+        .contest = &b->c, .engine = engine, .route = "_bulk?refresh=true", .bulks = more, .answered_ns = answered_ns};
     pthread_t loader;
-    checked(pthread_create(&loader, NULL, send_bulks, &l) == 0 ? &loader : NULL);
-    timing t = {0};
-    size_t capacity = 0;
+    const int64_t began_ns = clock_elapsed_ns();
+    contest_need(pthread_create(&loader, NULL, contest_send_bulks, &l) == 0 ? &loader : NULL);
+    samples micros = {0};
     request next = {0};
     rng r = {0};
     do {
-        make_request(&next, b, &b->work.kinds[KIND_WORD], &r);
+        make_request(&next, b, kind, &r);
         const int64_t start = clock_elapsed_ns();
         send_request(b, engine, &next);
-        const double micros = (double)(clock_elapsed_ns() - start) / 1e3;
-        checked(array_reserve(t.micros, capacity, t.count + 1) ? t.micros : NULL);
-        t.micros[t.count++] = micros;
+        samples_add(&micros, micros_since(start));
         /* Without a pause, the quick searches between two bulks would outnumber those that meet one. */
         clock_sleep_ms(2);
     } while (!l.ended);
     pthread_join(loader, NULL);
     request_free(&next);
-    settle(b, engine);
-    return t;
+
+    samples rates = {0};
+    for (size_t i = 0; i < BUSY_BULKS; i++)
+        samples_add(&rates, BULK_ROWS * 1e9 / (double)(answered_ns[i] - (i > 0 ? answered_ns[i - 1] : began_ns)));
+    *rate = figure_of(&rates, 50, 10, 90);
+    rate->value = (double)more.rows * 1e9 / (double)(answered_ns[BUSY_BULKS - 1] - began_ns);
+    contest_settle(&b->c, engine);
+    return figure_of(&micros, 99, 50, 100);
 }
 
 static void run_busy(bench *b)
 {
-    size_t count;
-    buffer *bodies = make_bulks(&count, b, b->work.rows + 2 * (uint64_t)b->requests, BUSY_BULKS * BULK_ROWS);
-    timing timings[ENGINES] = {0};
-    for (size_t engine = 0; engine < b->engines; engine++)
-        timings[engine] = time_busy_searches(b, engine, bodies, count);
-    report(b, "search during a bulk load: p99 (median)", timings, 99, 50, 0);
-    for (size_t engine = 0; engine < b->engines; engine++)
-        free(timings[engine].micros);
-    free_bulks(bodies, count);
+    bulks more = bulks_make(&b->c.work, (uint64_t)(b->rows + 2 * b->requests), (uint64_t)BUSY_BULKS * BULK_ROWS);
+    figure figures[ENGINES] = {0};
+    figure rates[ENGINES] = {0};
+    for (size_t engine = 0; engine < b->c.engines; engine++)
+        figures[engine] = time_busy_searches(&rates[engine], b, engine, more);
+    report(b, "search during a bulk load: p99 (median–worst)", false, figures, 0);
+    report(b, "that load", true, rates, 0);
+    bulks_free(&more);
 }
 
 static bool parse_arguments(bench *b, int argc, char **argv)
 {
-    int64_t *const numbers[] = {&b->ports[OURS], &b->ports[PEER], &b->rows, &b->requests, &b->warm_ms};
-    const char **const texts[] = {&b->text, &b->table, &b->step, &b->only, &b->edits};
+    int64_t *const numbers[] = {&b->c.ports[OURS], &b->c.ports[PEER], &b->c.pid, &b->rows, &b->requests, &b->warm_ms};
+    const char **const texts[] = {&b->text, &b->c.table, &b->step, &b->only, &b->edits};
     static const struct option options[] = {
-        {"rowbridge", required_argument, NULL, 0},
-        {"opensearch", required_argument, NULL, 0},
-        {"rows", required_argument, NULL, 0},
-        {"requests", required_argument, NULL, 0},
-        {"warm-ms", required_argument, NULL, 0},
-        {"text", required_argument, NULL, 0},
-        {"table", required_argument, NULL, 0},
-        {"step", required_argument, NULL, 0},
-        {"only", required_argument, NULL, 0},
-        {"edits", required_argument, NULL, 0},
-        {0},
+        {"rowbridge", required_argument, NULL, 0}, {"opensearch", required_argument, NULL, 0},
+        {"pid", required_argument, NULL, 0},       {"rows", required_argument, NULL, 0},
+        {"requests", required_argument, NULL, 0},  {"warm-ms", required_argument, NULL, 0},
+        {"text", required_argument, NULL, 0},      {"table", required_argument, NULL, 0},
+        {"step", required_argument, NULL, 0},      {"only", required_argument, NULL, 0},
+        {"edits", required_argument, NULL, 0},     {0},
     };
     for (int which = 0, result; (result = getopt_long(argc, argv, "", options, &which)) != -1;) {
         if (result != 0)
@@ -484,8 +380,8 @@ static bool parse_arguments(bench *b, int argc, char **argv)
         else if (!text_parse_int(numbers[which], slice_of_string(optarg)))
             return false;
     }
-    b->engines = b->ports[PEER] > 0 ? ENGINES : 1;
-    return optind == argc && b->ports[OURS] > 0 && b->rows > 0 && b->requests > 0;
+    b->c.engines = b->c.ports[PEER] > 0 ? ENGINES : 1;
+    return optind == argc && b->c.ports[OURS] > 0 && b->rows > 0 && b->requests > 0;
 }
 
 int main(int argc, char **argv)
@@ -498,22 +394,16 @@ int main(int argc, char **argv)
                  {"search", run_searches, false},
                  {"write", run_writes, true},
                  {"busy", run_busy, true}};
-    bench b = {.rows = 10000, .requests = 300, .warm_ms = 2000, .table = "bench-events", .only = ""};
+    bench b = {.c.table = "bench-events", .rows = 10000, .requests = 300, .warm_ms = 2000, .only = ""};
     if (!parse_arguments(&b, argc, argv)) {
         fputs(USAGE, stderr);
         return 2;
     }
-    b.work = b.edits != NULL ? workload_of_edits(b.edits) : workload_of_events((uint64_t)b.rows, b.text);
-    b.rows = (int64_t)b.work.rows;
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        if ((b.step != NULL && strcmp(b.step, steps[i].name) != 0) || (steps[i].adds_rows && b.edits != NULL))
-            continue;
-        for (size_t engine = 0; engine < b.engines; engine++)
-            wire_open(&b.wires[engine], (uint16_t)b.ports[engine]);
-        steps[i].run(&b);
-        for (size_t engine = 0; engine < b.engines; engine++)
-            wire_close(&b.wires[engine]);
-    }
-    workload_close(&b.work);
+    b.c.work = b.edits != NULL ? workload_of_edits(b.edits) : workload_of_events((uint64_t)b.rows, b.text);
+    b.rows = (int64_t)b.c.work.rows;
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if ((b.step == NULL || strcmp(b.step, steps[i].name) == 0) && !(steps[i].adds_rows && b.edits != NULL))
+            steps[i].run(&b);
+    contest_close(&b.c);
     return b.disagreed;
 }

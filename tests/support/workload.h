@@ -11,12 +11,8 @@
  */
 #pragma once
 #include "store/base/json.h"
+#include "tests/support/agreement.h"
 #include "tests/support/events.h"
-
-typedef enum agreement {
-    SAME_ANSWER,
-    SAME_TOTAL, /* The peer's values are estimates, or its order among ties decides them. */
-} agreement;
 
 typedef struct request_kind {
     const char *name;  /* NULL ends a list. */
