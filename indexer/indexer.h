@@ -41,9 +41,19 @@ status indexer_destroy(indexer *ix, error_info *err);
 /* Call it before writing any row that needs the new schema. It does not block. */
 void indexer_set_schema(indexer *ix, const schema *s);
 
-/* Call it after a batch of `count` writes, so that a bulk load is indexed as it arrives. If the batch is
- * large, and the embedded index is at work but far behind, it waits for that, a second at most. */
+/* Writers call these three in turn: before a request's writes, after each batch of them, and before replying.
+ * For a bulk the last two may wait for the embedded index, a second at most and only while it is at work. */
+
+enum { INDEXER_BULK_WRITES = 32 };
+
+bool indexer_hold_writes(indexer *ix, size_t count); /* Whether they will be indexed before the reply. */
 void indexer_notice_writes(indexer *ix, size_t count);
+void indexer_acknowledge(indexer *ix, bool held);
+
+/* The last write that a search which begins now has to see. It leaves out those that are held. */
+uint64_t indexer_search_target(indexer *ix);
+void indexer_note_seen(indexer *ix, uint64_t seq); /* A reader was shown this write, so later targets cover it. */
+void indexer_expect_searches(indexer *ix);         /* Bulks are held for the next ten seconds. */
 
 /* Returns once searches see every write up to `seq`, under the current schema's epoch; callers
  * share the work. With `seq` 0 it only waits until there is a whole index, as an eventual search

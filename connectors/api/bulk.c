@@ -6,9 +6,11 @@
  */
 #include "connectors/api/bulk_parse.h"
 #include "connectors/api/router.h"
+#include "store/base/pace.h"
 
 enum {
     ROUND_ITEMS = 16 * 1024,
+    LONG_BODY_BYTES = 64 * 1024,
     REPLY_ITEM_BYTES = 192,  /* About. */
     ROUND_ITEM_BYTES = 1024, /* About what the engine and a round need for each. */
 };
@@ -233,6 +235,7 @@ static status wrap_items(buffer *out, int64_t took_ms, bool errors, error_info *
 static status run_bulk(api_call *call, error_info *err)
 {
     const int64_t start_ms = clock_elapsed_ms();
+    const pace before = call->body.size >= LONG_BODY_BYTES ? pace_give_way() : (pace){0};
     bulk b = {.call = call};
     status rc = api_write_parameters(&b.refreshed, call, err);
     if (rc == STATUS_OK)
@@ -252,6 +255,7 @@ static status run_bulk(api_call *call, error_info *err)
         rc = wrap_items(call->out, clock_elapsed_ms() - start_ms, b.errors, err);
     arena_free(&b.round_memory);
     bulk_request_free(&b.request);
+    pace_restore(before);
     return rc;
 }
 

@@ -1,4 +1,5 @@
 #include "connectors/http/loops.h"
+#include "store/base/pace.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -165,6 +166,7 @@ static void tick(http_loops *all)
 static void *wait_for_events(void *argument)
 {
     http_loops *all = argument;
+    pace_overtake();
     for (;;) {
         struct epoll_event event;
         if (epoll_wait(all->set_fd, &event, 1, -1) != 1)

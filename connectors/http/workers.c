@@ -1,4 +1,5 @@
 #include "connectors/http/workers.h"
+#include "store/base/pace.h"
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -37,6 +38,7 @@ static void *work(void *argument)
 {
     worker *self = argument;
     http_workers *pool = self->pool;
+    pace_overtake();
     pthread_mutex_lock(&pool->mutex);
     while (pool->first != NULL || !pool->stopping) {
         http_task *task = pool->first;

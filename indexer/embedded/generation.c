@@ -1,4 +1,5 @@
 #include "indexer/embedded/generation.h"
+#include "indexer/segment/format.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -84,6 +85,20 @@ static status write_file(file_path *path, const generation *g, uint64_t number,
     return rc;
 }
 
+/* Checksums and derives what searches will ask for, which would hold up the first of them for milliseconds. */
+static status warm(segment *s, error_info *err)
+{
+    const segment_keys *keys;
+    status rc = segment_get_keys(&keys, s, err);
+    for (uint32_t field = 0; rc == STATUS_OK && field < segment_field_end(s); field++) {
+        const field_terms *terms;
+        const column *values;
+        if ((rc = segment_terms(&terms, s, field, err)) == STATUS_OK)
+            rc = segment_column(&values, s, field, err);
+    }
+    return rc;
+}
+
 status generation_store(member *out, generation *g, status (*write)(env_file *, void *, error_info *), void *context,
                         error_info *err)
 {
@@ -94,7 +109,11 @@ status generation_store(member *out, generation *g, status (*write)(env_file *, 
     if (rc == STATUS_OK)
         rc = segment_open(&s, g->env, path.text, err);
     if (rc == STATUS_OK)
+        rc = warm(s, err);
+    if (rc == STATUS_OK)
         *out = member_of(s, number, true);
+    else
+        segment_release(s);
     return rc;
 }
 
@@ -122,7 +141,7 @@ static member admit(generation *g, segment *built)
 {
     member m;
     error_info ignored;
-    if (segment_bytes(built) >= SEGMENT_SMALL_BYTES &&
+    if (segment_bytes(built) >= SEGMENT_STORED_BYTES &&
         generation_store(&m, g, write_segment, built, &ignored) == STATUS_OK)
         return m;
     return member_of(segment_retain(built), atomic_fetch_add(&g->next_number, 1), false);

@@ -1,6 +1,7 @@
 #include "indexer/embedded/merger.h"
 #include "indexer/segment/merge.h"
 #include "store/base/log.h"
+#include "store/base/pace.h"
 #include <malloc.h>
 
 enum { IDLE_AFTER_MS = 1500, RETRY_AFTER_MS = 10000, WAIT_STEP_MS = 50, SLEEP_MS = 60000, SEGMENTS_LEFT_MAX = 24 };
@@ -15,7 +16,7 @@ static status merge_inputs(member *out, generation *g, segment_merge *job, const
     uint64_t bytes = 0;
     for (size_t i = 0; i < inputs->count; i++)
         bytes += embedded_policy_live_bytes(&inputs->items[i]);
-    if (bytes >= SEGMENT_SMALL_BYTES)
+    if (bytes >= SEGMENT_STORED_BYTES)
         return generation_store(out, g, write_merged, job, err);
     segment *merged;
     const status rc = segment_merge_to_memory(&merged, job, err);
@@ -165,6 +166,7 @@ static int64_t merge_in_background(generation *g)
 static void *merger_main(void *context)
 {
     generation *g = context;
+    pace_give_way();
     pthread_mutex_lock(&g->lock);
     while (!is_closing(g)) {
         g->merger_due_ms = merge_in_background(g);

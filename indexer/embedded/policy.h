@@ -7,8 +7,8 @@
 #include "indexer/embedded/members.h"
 
 enum {
-    /* A smaller segment stays in memory until a commit, and a search may stop to merge it. */
-    SEGMENT_SMALL_BYTES = 256 * 1024,
+    SEGMENT_SMALL_BYTES = 256 * 1024,   /* A search may stop to merge smaller ones. */
+    SEGMENT_STORED_BYTES = 1024 * 1024, /* Smaller ones stay in memory until a commit. */
     MERGE_WIDTH_MAX = 32,
 };
 

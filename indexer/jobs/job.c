@@ -1,5 +1,6 @@
 #include "indexer/jobs/job.h"
 #include "store/base/log.h"
+#include "store/base/pace.h"
 #include "store/scan/buckets.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,6 +38,7 @@ static bool is_abandoned(void *context)
 
 static void *job_main(void *context)
 {
+    pace_give_way();
     job *j = context;
     indexer *ix = j->indexer;
     error_info err = {0};

@@ -1,16 +1,10 @@
 #include "indexer/supervisor/supervisor.h"
 #include "indexer/jobs/rebuild.h"
 #include "indexer/tailing/live.h"
+#include "store/base/pace.h"
 
 /* The first tick is late enough that a short command never touches the index. */
 enum { TICK_MS = 1000, CHECK_EVERY_MS = 10000, FIRST_TIDY_MS = 2000, TIDY_EVERY_MS = 60000 };
-
-enum {
-    BATCH_WRITES = 32768, /* Enough for a segment of a useful size; fewer wait for the next tick. */
-    LAG_WRITES_MAX = 3 * BATCH_WRITES,
-    BULK_WRITES_MIN = 256,
-    HOLD_BACK_MS = 1000,
-};
 
 typedef struct supervisor {
     indexer *ix;
@@ -90,6 +84,7 @@ static status work(supervisor *s, error_info *err)
 static void *supervisor_main(void *context)
 {
     indexer *ix = context;
+    pace_give_way();
     supervisor s = {.ix = ix, .checked_ms = clock_elapsed_ms(), .tidied_ms = clock_elapsed_ms()};
     /* Commands that ran without a server may have left segments unmerged. */
     if (!ix->table.writer->remote)
@@ -127,33 +122,4 @@ void supervisor_join(indexer *ix)
     ix->table.store->ops->watch(ix->table.store, NULL, NULL);
     core_ring(ix, BELL_PLEA);
     pthread_join(ix->supervisor, NULL);
-}
-
-static uint64_t lag_in_writes(const indexer *ix)
-{
-    const uint64_t applied_seq = atomic_load_explicit(&ix->applied_seq, memory_order_relaxed);
-    const uint64_t seq = ix->table.store->ops->seq(ix->table.store);
-    return seq > applied_seq ? seq - applied_seq : 0;
-}
-
-/* An index that falls ever further behind a load gains it nothing: searches wait, its snapshots keep flushed
- * memtables in memory, and it must decompress rows that it could have read from there. */
-static void hold_back(indexer *ix)
-{
-    const deadline limit = {.at_ms = clock_elapsed_ms() + HOLD_BACK_MS};
-    error_info ignored;
-    pthread_mutex_lock(&ix->lock);
-    while (core_is_ready(ix) && !ix->paused && ix->trouble.code == STATUS_OK && lag_in_writes(ix) >= LAG_WRITES_MAX &&
-           core_wait(ix, &limit, &ignored) == STATUS_OK)
-        continue;
-    pthread_mutex_unlock(&ix->lock);
-}
-
-void indexer_notice_writes(indexer *ix, size_t count)
-{
-    const uint64_t lag = lag_in_writes(ix);
-    if (lag >= BATCH_WRITES && (atomic_load_explicit(&ix->bell.reasons, memory_order_relaxed) & BELL_WORK) == 0)
-        core_ring(ix, BELL_WORK);
-    if (lag >= LAG_WRITES_MAX && count >= BULK_WRITES_MIN && !ix->table.writer->remote)
-        hold_back(ix);
 }

@@ -29,13 +29,11 @@ static bool is_sound(indexer *ix)
     return core_is_ready(ix) && !generation_is_lost(w->ops->check(w, ix->live.generation, false, NULL, &ignored));
 }
 
-static bool may_lead(const indexer *ix)
+static bool may_lead(const indexer *ix, uint64_t own_writes_max)
 {
-    rows_store *store = ix->table.store;
     if (ix->turn_taken || ix->turn_seekers != 0 || ix->paused)
         return false;
-    return !ix->attached ||
-           (ix->live.generation != NULL && store->ops->seq(store) - atomic_load(&ix->applied_seq) <= OWN_WRITES_MAX);
+    return !ix->attached || (ix->live.generation != NULL && core_lag(ix) <= own_writes_max);
 }
 
 /* Called with the lock held, which it gives up meanwhile. Fails only if the caller's own time is up. */
@@ -54,6 +52,15 @@ static status lead(indexer *ix, const deadline *limit, error_info *err)
     return expired;
 }
 
+status catch_up_step(indexer *ix, uint64_t own_writes_max, const deadline *limit, error_info *err)
+{
+    if (may_lead(ix, own_writes_max))
+        return lead(ix, limit, err);
+    if (!ix->turn_taken && !ix->paused)
+        core_ring(ix, BELL_PLEA);
+    return core_wait(ix, limit, err);
+}
+
 status indexer_catch_up(indexer *ix, uint64_t seq, const deadline *limit, error_info *err)
 {
     status rc = STATUS_OK;
@@ -61,17 +68,9 @@ status indexer_catch_up(indexer *ix, uint64_t seq, const deadline *limit, error_
     ix->searches++;
     ix->waiting_searches++;
     const uint64_t failed_before = ix->failed_attempts;
-    while (rc == STATUS_OK && !(is_sound(ix) && (seq == 0 || (ix->visible_whole && ix->visible_seq >= seq)))) {
-        if (ix->failed_attempts != failed_before) {
-            rc = unavailable(ix, true, err);
-        } else if (may_lead(ix)) {
-            rc = lead(ix, limit, err);
-        } else {
-            if (!ix->turn_taken && !ix->paused)
-                core_ring(ix, BELL_PLEA);
-            rc = core_wait(ix, limit, err);
-        }
-    }
+    while (rc == STATUS_OK && !(is_sound(ix) && (seq == 0 || core_shows(ix, seq))))
+        rc = ix->failed_attempts != failed_before ? unavailable(ix, true, err)
+                                                  : catch_up_step(ix, OWN_WRITES_MAX, limit, err);
     if (rc == STATUS_TIMEOUT)
         rc = unavailable(ix, false, err);
     ix->waiting_searches--;

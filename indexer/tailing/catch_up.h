@@ -2,6 +2,10 @@
 #pragma once
 #include "indexer/tailing/live.h"
 
+/* With `lock` held, which it gives up meanwhile: applies and publishes all writes so far, if the turn is free and they
+ * are no more than `own_writes_max`, or else waits a little for another to. Fails only once `limit` has run out. */
+status catch_up_step(indexer *ix, uint64_t own_writes_max, const deadline *limit, error_info *err);
+
 /* Waits until there is a live generation, takes the turn and does live_advance, again if the
  * generation is lost meanwhile. The caller holds the turn after a success, and only then. */
 status catch_up_and_hold(indexer *ix, const live_request *request, error_info *err);

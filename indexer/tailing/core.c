@@ -84,6 +84,18 @@ bool core_is_ready(const indexer *ix)
     return ix->live.generation != NULL && ix->live.generation->stamp.epoch == ix->schema->epoch;
 }
 
+bool core_shows(const indexer *ix, uint64_t seq)
+{
+    return ix->visible_whole && ix->visible_seq >= seq;
+}
+
+uint64_t core_lag(const indexer *ix)
+{
+    const uint64_t applied_seq = atomic_load(&ix->applied_seq);
+    const uint64_t seq = ix->table.store->ops->seq(ix->table.store);
+    return seq > applied_seq ? seq - applied_seq : 0;
+}
+
 void core_note_attempt(indexer *ix, status rc, const error_info *err)
 {
     if (rc == STATUS_CANCELLED)

@@ -42,6 +42,11 @@ struct indexer {
 
     atomic_uint_fast64_t applied_seq; /* The live follower's, for any thread. */
 
+    /* See admission.c. */
+    atomic_uint held_writers;
+    atomic_uint_fast64_t owed_seq;
+    atomic_int_fast64_t searched_until_ms;
+
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t changed;
     const schema *schema;
@@ -76,6 +81,9 @@ const schema *core_schema(indexer *ix); /* The caller releases it. */
 
 /* With `lock` held: whether there is a live generation of the schema's epoch. */
 bool core_is_ready(const indexer *ix);
+/* With `lock` held: whether it has published every write up to `seq`. */
+bool core_shows(const indexer *ix, uint64_t seq);
+uint64_t core_lag(const indexer *ix); /* The writes that it has yet to take. */
 
 /* Records how an attempt on the index went, for `_status` and for waiting searches. */
 void core_note_attempt(indexer *ix, status rc, const error_info *err);

@@ -216,7 +216,7 @@ static status publish(indexer *ix, const live_request *request, rows_snapshot *s
     pthread_mutex_lock(&ix->lock);
     ix->visible_seq = snapshot->seq;
     ix->visible_whole = true;
-    if (ix->waiting_searches != 0)
+    if (ix->waiting_searches != 0 || atomic_load(&ix->held_writers) != 0)
         pthread_cond_broadcast(&ix->changed);
     pthread_mutex_unlock(&ix->lock);
     return STATUS_OK;

@@ -349,6 +349,8 @@ status table_get(row *out, table *t, const schema *s, slice id, const rows_read 
                  ? t->store->ops->get(t->store, out, memory, key, read ? read : &(rows_read){0}, err)
                  : error_no_memory(err);
     buffer_free(&built);
+    if (rc == STATUS_OK && t->indexer != NULL)
+        indexer_note_seen(t->indexer, out->seq);
     return rc;
 }
 

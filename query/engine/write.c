@@ -8,6 +8,7 @@
 #include "query/engine/write.h"
 #include "query/engine/prepare.h"
 #include "store/base/intern.h"
+#include "store/base/pace.h"
 #include <inttypes.h>
 
 /* A batch is cut into groups of about this size, so that its copies of rows stay small. */
@@ -313,6 +314,8 @@ void table_write(table *t, row_write *writes, size_t count, arena *memory)
 {
     batch b = {.store = table_store(t), .results = memory};
     indexer *ix = table_indexer(t);
+    const pace before = count >= INDEXER_BULK_WRITES ? pace_give_way() : (pace){0};
+    const bool held = ix != NULL && indexer_hold_writes(ix, count);
     preparer_open(&b.preparer, t);
     for (size_t done = 0; done < count;) {
         const size_t taken = run_group(&b, writes + done, count - done);
@@ -324,6 +327,9 @@ void table_write(table *t, row_write *writes, size_t count, arena *memory)
     }
     preparer_close(&b.preparer);
     arena_free(&b.scratch);
+    if (ix != NULL)
+        indexer_acknowledge(ix, held);
+    pace_restore(before);
 }
 
 status table_write_one(table *t, row_write *write, arena *memory, error_info *err)

@@ -1,6 +1,7 @@
 #include "store/lsm/worker.h"
 #include "store/base/clock.h"
 #include "store/base/log.h"
+#include "store/base/pace.h"
 #include <signal.h>
 
 enum { RETRY_MS_MIN = 1000, RETRY_MS_MAX = 60 * 1000 };
@@ -33,6 +34,7 @@ static void *run_thread(void *argument)
 {
     worker *w = argument;
     int64_t due_ms = 0, retry_ms = 0;
+    pace_give_way();
     pthread_mutex_lock(&w->mutex);
     while (!w->stopped && (w->kicked || due_ms != 0)) {
         if (!w->kicked && clock_wait_until(&w->woken, &w->mutex, due_ms))
