@@ -16,6 +16,7 @@ typedef struct memory_plan {
     uint64_t memtable_bytes;
     uint64_t cache_bytes;
     uint64_t request_bytes;
+    uint64_t resident_bytes; /* Past this size, the process gives up pages of the files that it has mapped. */
 } memory_plan;
 
 memory_plan backends_plan_memory(uint64_t bytes);

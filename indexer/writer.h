@@ -46,6 +46,7 @@ typedef struct index_pass {
      * No older document of that key may stay. Safe from any thread; pass a failure on. */
     status (*refuse)(void *context, slice stored_key, const char *reason, error_info *err);
     void *context;
+    bool only_additions; /* The generation has none of these keys, and each comes once, so none need be looked up. */
 } index_pass;
 
 typedef struct index_stream index_stream;

@@ -125,7 +125,8 @@ typedef struct rows_stats {
 /* How far a follower of the changes is behind. */
 typedef struct rows_backlog {
     uint64_t writes;
-    int64_t oldest_ms; /* When the first of them was made, to about a second; 0 if there are none. */
+    int64_t oldest_ms;   /* When the first of them was made, to about a second; 0 if there are none. */
+    bool only_additions; /* Each is known to have added a row where there was none, not even an expired one. */
 } rows_backlog;
 
 typedef struct rows_ops {

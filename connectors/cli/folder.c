@@ -1,6 +1,7 @@
 #include "connectors/cli/folder.h"
 #include "store/base/files.h"
 #include "store/base/log.h"
+#include "store/base/resident.h"
 #include "store/base/text.h"
 #include <malloc.h>
 #include <stdlib.h>
@@ -71,6 +72,7 @@ status folder_open(engine **out, const arguments *args, bool must_exist, error_i
     if (folder_memory(&memory, args, err) != STATUS_OK)
         return err->code;
     fit_heaps(memory.total_bytes);
+    resident_limit(memory.resident_bytes);
     const backends_options options = {
         .store = {.cache_bytes = memory.cache_bytes, .memtable_bytes = memory.memtable_bytes},
         .memory_bytes = memory.total_bytes,

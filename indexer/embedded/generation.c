@@ -1,5 +1,6 @@
 #include "indexer/embedded/generation.h"
 #include "indexer/segment/format.h"
+#include "store/base/resident.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -154,6 +155,7 @@ status generation_apply(generation *g, segment *built, const slice *keys, size_t
         return error_no_memory(err);
     for (size_t i = 0; i < count; i++)
         hashes[i] = segment_key_hash(keys[i]);
+    resident_expect_reads();
     member added = built != NULL ? admit(g, built) : (member){0};
 
     pthread_mutex_lock(&g->lock);
@@ -206,6 +208,7 @@ status generation_republish(generation *g, error_info *err)
 
 status generation_pin(const index_view **out, generation *g, error_info *err)
 {
+    resident_expect_reads();
     pthread_mutex_lock(&g->view_lock);
     const status rc = g->view != NULL ? embedded_view_renew(&g->view, err)
                                       : error_set(err, STATUS_UNAVAILABLE, "the index is not ready");

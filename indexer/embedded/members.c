@@ -116,15 +116,30 @@ void members_free(member_set *set)
     *set = (member_set){0};
 }
 
+/* Keys that rise with time, and a rebuild's, lie apart from those of nearly every segment. */
+static bool holds_any_between(const dictionary *held, slice lowest, slice highest)
+{
+    return dictionary_lower_bound(held, lowest) != dictionary_lower_bound(held, highest) ||
+           dictionary_find(held, highest) != ORDINAL_NONE;
+}
+
 /* Segment by segment, so that each one's filter stays in the cache. */
 status members_delete_keys(member_set *set, const slice *keys, const uint64_t *hashes, size_t count, error_info *err)
 {
-    for (size_t s = 0; s < set->count; s++) {
+    enum { WORTH_BOUNDING = 128 };
+    size_t lowest = 0, highest = 0;
+    for (size_t i = 1; i < count; i++) {
+        lowest = slice_compare(keys[i], keys[lowest]) < 0 ? i : lowest;
+        highest = slice_compare(keys[i], keys[highest]) > 0 ? i : highest;
+    }
+    for (size_t s = 0; count != 0 && s < set->count; s++) {
         member *m = &set->items[s];
         const segment_keys *held;
         const status rc = segment_get_keys(&held, m->docs.segment, err);
         if (rc != STATUS_OK)
             return rc;
+        if (count >= WORTH_BOUNDING && !holds_any_between(&held->unsalted, keys[lowest], keys[highest]))
+            continue;
         for (size_t i = 0; i < count; i++) {
             const uint32_t doc = segment_find_key(held, keys[i], hashes[i]);
             if (doc != DOC_NONE && !member_delete(m, doc))

@@ -2,6 +2,7 @@
 #include "indexer/segment/merge.h"
 #include "store/base/log.h"
 #include "store/base/pace.h"
+#include "store/base/resident.h"
 #include <malloc.h>
 
 enum { IDLE_AFTER_MS = 1500, RETRY_AFTER_MS = 10000, WAIT_STEP_MS = 50, SLEEP_MS = 60000, SEGMENTS_LEFT_MAX = 24 };
@@ -83,6 +84,7 @@ static status merge_once(generation *g, merge_goal goal, const deadline *limit, 
     mark_merging(g, &inputs, true);
     pthread_mutex_unlock(&g->lock);
 
+    resident_expect_reads();
     arena memory = {0};
     segment_merge job = {.inputs = docs, .count = count, .limit = limit, .memory = &memory};
     member merged = {0};

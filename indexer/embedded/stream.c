@@ -11,7 +11,7 @@ typedef struct stream {
     const index_pass *pass;
     const schema *schema; /* The builder keeps it alive. */
     segment_builder *builder;
-    buffer keys; /* Unsalted and sized: of every row gathered, whether put or deleted. */
+    buffer keys; /* Unsalted and sized: of every row gathered that may have a document already. */
     size_t key_count;
     bool reusable;
 } stream;
@@ -21,12 +21,17 @@ static size_t gathered_bytes(const stream *s)
     return segment_builder_bytes(s->builder) + s->keys.size + s->key_count * sizeof(slice);
 }
 
+static bool is_empty(const stream *s)
+{
+    return s->key_count == 0 && segment_builder_count(s->builder) == 0;
+}
+
 static status apply_gathered(stream *s, error_info *err)
 {
-    if (s->key_count == 0)
+    if (is_empty(s))
         return STATUS_OK;
     s->reusable = s->reusable && gathered_bytes(s) <= SPARE_BYTES_MAX;
-    slice *keys = calloc(s->key_count, sizeof *keys);
+    slice *keys = calloc(s->key_count + 1, sizeof *keys);
     if (keys == NULL)
         return error_no_memory(err);
     slice rest = buffer_slice(&s->keys);
@@ -39,6 +44,7 @@ static status apply_gathered(stream *s, error_info *err)
         rc = generation_apply(s->generation, built, keys, s->key_count, err);
     segment_release(built);
     free(keys);
+    s->reusable = s->reusable && rc == STATUS_OK;
     if (rc != STATUS_OK)
         return rc;
     s->keys.size = s->key_count = 0;
@@ -53,8 +59,10 @@ static status apply_gathered(stream *s, error_info *err)
 static status put(index_stream *base, const row *r, error_info *err)
 {
     stream *s = (stream *)base;
-    buffer_add_sized(&s->keys, key_unsalted(&s->schema->key, r->key));
-    s->key_count++;
+    if (!s->pass->only_additions) {
+        buffer_add_sized(&s->keys, key_unsalted(&s->schema->key, r->key));
+        s->key_count++;
+    }
     status rc = buffer_status(&s->keys, err);
     if (rc == STATUS_OK && r->seq != 0)
         rc = segment_builder_add(s->builder, r, err);
@@ -62,6 +70,7 @@ static status put(index_stream *base, const row *r, error_info *err)
         const error_info misfit = *err;
         rc = s->pass->refuse(s->pass->context, r->key, misfit.message, err);
     }
+    s->reusable = s->reusable && rc == STATUS_OK;
     return rc == STATUS_OK && gathered_bytes(s) >= s->generation->memory_bytes / BUILDER_SHARE ? apply_gathered(s, err)
                                                                                                : rc;
 }
@@ -83,7 +92,7 @@ static void stream_free(stream *s)
 static void close_stream(index_stream *base)
 {
     stream *s = (stream *)base;
-    stream_free(s->reusable && s->key_count == 0 ? atomic_exchange(&s->generation->spare_stream, s) : s);
+    stream_free(s->reusable && is_empty(s) ? atomic_exchange(&s->generation->spare_stream, s) : s);
 }
 
 status embedded_stream_begin(index_stream **out, generation *g, const index_pass *pass, error_info *err)

@@ -9,14 +9,14 @@
 typedef struct interleaver {
     bool is_text;
     uint32_t doc_count;
-    uint64_t *marks; /* A bitmap of documents, empty between terms. */
-    uint32_t *slots; /* By document: its place in `gathered`. */
+    uint64_t *marks;           /* A bitmap of documents, empty between terms. */
+    struct position_run *runs; /* By document: where its positions are. Made for the first text field. */
 
-    struct gathered_posting *gathered, *spare;
-    size_t count, capacity, spare_capacity;
+    uint32_t *docs;
+    size_t count, capacity;
     bool in_order;
-    buffer positions;
-    buffer sorted_docs, sorted_freqs, sorted_positions;
+    buffer positions; /* As they came. */
+    buffer sorted_freqs, sorted_positions;
 } interleaver;
 
 /* These return false if memory ran out. */

@@ -1,6 +1,7 @@
 #include "indexer/segment/merge.h"
 #include "indexer/segment/interleave.h"
 #include "indexer/segment/union.h"
+#include <stdlib.h>
 
 enum { CHECK_LIMIT_EVERY = 4096 };
 
@@ -12,13 +13,15 @@ typedef struct merger {
     terms_writer terms;
     interleaver postings;
     buffer term;
+    int64_t *values; /* One column's at a time. */
+    size_t value_capacity;
     arena per_field;
     uint32_t steps;
 } merger;
 
 /* A column in the new order. */
 typedef struct merged_column {
-    uint32_t *starts;
+    uint32_t *starts; /* NULL if each document has one value. */
     int64_t *values;
     uint32_t present_count;
 } merged_column;
@@ -66,13 +69,8 @@ static status merge_keys(merger *m, error_info *err)
     return rc;
 }
 
-/* Sizes the column that part `id` will be; its values start as zeros. */
-static status shape_column(merged_column *out, merger *m, uint32_t id, error_info *err)
+static status count_values(merged_column *out, merger *m, uint32_t id, error_info *err)
 {
-    const uint32_t doc_count = m->footer.doc_count;
-    *out = (merged_column){.starts = arena_array(&m->per_field, uint32_t, (size_t)doc_count + 1)};
-    if (out->starts == NULL)
-        return error_no_memory(err);
     for (size_t i = 0; i < m->job->count; i++) {
         const column *from;
         const status rc = segment_part_column(&from, m->job->inputs[i].segment, id, err);
@@ -83,12 +81,36 @@ static status shape_column(merged_column *out, merger *m, uint32_t id, error_inf
             if (new_docs[doc] != DOC_NONE)
                 out->starts[new_docs[doc] + 1] = from->multi ? column_locate(&first, from, doc) : column_has(from, doc);
     }
-    for (uint32_t doc = 0; doc < doc_count; doc++) {
+    out->present_count = 0;
+    for (uint32_t doc = 0; doc < m->footer.doc_count; doc++) {
         out->present_count += out->starts[doc + 1] != 0;
         out->starts[doc + 1] += out->starts[doc];
     }
-    out->values = arena_array(&m->per_field, int64_t, (size_t)out->starts[doc_count] + 1);
-    return out->values != NULL ? STATUS_OK : error_no_memory(err);
+    return STATUS_OK;
+}
+
+/* Sizes the column that part `id` will be. Its values are good until the next one is shaped. */
+static status shape_column(merged_column *out, merger *m, uint32_t id, error_info *err)
+{
+    const uint32_t doc_count = m->footer.doc_count;
+    *out = (merged_column){.present_count = doc_count};
+    bool dense = true;
+    status rc = STATUS_OK;
+    for (size_t i = 0; rc == STATUS_OK && i < m->job->count; i++) {
+        const column *from;
+        rc = segment_part_column(&from, m->job->inputs[i].segment, id, err);
+        dense = dense && from->dense;
+    }
+    if (rc == STATUS_OK && !dense) {
+        out->starts = arena_array(&m->per_field, uint32_t, (size_t)doc_count + 1);
+        rc = out->starts != NULL ? count_values(out, m, id, err) : error_no_memory(err);
+    }
+    if (rc != STATUS_OK)
+        return rc;
+    if (!array_reserve(m->values, m->value_capacity, (size_t)(dense ? doc_count : out->starts[doc_count]) + 1))
+        return error_no_memory(err);
+    out->values = m->values;
+    return STATUS_OK;
 }
 
 static void scatter_values(const merged_column *to, const column *from, const uint32_t *new_docs,
@@ -97,14 +119,16 @@ static void scatter_values(const merged_column *to, const column *from, const ui
     int64_t block[SERIES_BLOCK];
     uint32_t index = 0;
     for (uint32_t doc = 0, first; index < from->values.count; doc++) {
-        const uint32_t count = from->multi ? column_locate(&first, from, doc) : column_has(from, doc);
+        const uint32_t count = from->dense ? 1 : column_locate(&first, from, doc);
+        const uint32_t new_doc = new_docs[doc];
         for (uint32_t i = 0; i < count; i++, index++) {
             const uint32_t left = from->values.count - index;
             if (index % SERIES_BLOCK == 0)
                 series_read(block, &from->values, index, left < SERIES_BLOCK ? left : SERIES_BLOCK);
             const int64_t value = block[index % SERIES_BLOCK];
-            if (new_docs[doc] != DOC_NONE)
-                to->values[to->starts[new_docs[doc]] + i] = new_ordinals != NULL ? new_ordinals[value] : value;
+            if (new_doc != DOC_NONE)
+                to->values[(to->starts != NULL ? to->starts[new_doc] : new_doc) + i] =
+                    new_ordinals != NULL ? new_ordinals[value] : value;
         }
     }
 }
@@ -147,7 +171,7 @@ typedef struct field_inputs {
     uint32_t field;
     const field_terms **terms;
     uint32_t **new_ordinals; /* NULL for text, whose column holds no ordinals. */
-    bool has_values, has_terms, is_text;
+    bool has_values, has_terms, has_overlaps, is_text;
 } field_inputs;
 
 static status open_field(field_inputs *f, merger *m, error_info *err)
@@ -155,12 +179,15 @@ static status open_field(field_inputs *f, merger *m, error_info *err)
     f->terms = arena_array(&m->per_field, const field_terms *, m->job->count);
     status rc = f->terms != NULL ? STATUS_OK : error_no_memory(err);
     for (size_t i = 0; rc == STATUS_OK && i < m->job->count; i++) {
-        const column *values;
+        const column *values, *overlaps;
         rc = segment_column(&values, m->job->inputs[i].segment, f->field, err);
+        if (rc == STATUS_OK)
+            rc = segment_part_column(&overlaps, m->job->inputs[i].segment, part_id(f->field, PART_OVERLAPS), err);
         if (rc == STATUS_OK)
             rc = segment_terms(&f->terms[i], m->job->inputs[i].segment, f->field, err);
         if (rc == STATUS_OK) {
             f->has_values |= values->present_count != 0;
+            f->has_overlaps |= overlaps->present_count != 0;
             f->has_terms |= f->terms[i]->dictionary.count != 0;
             f->is_text |= f->terms[i]->is_text;
         }
@@ -210,26 +237,32 @@ static status merge_terms(merger *m, const field_inputs *f, uint32_t docs_with_t
     return rc == STATUS_OK ? terms_writer_finish(&m->terms, &m->writer, f->field, docs_with_terms, err) : rc;
 }
 
+/* Leaves *out NULL, and writes nothing, if no live document has any. */
+static status merge_overlaps(const int64_t **out, merger *m, const field_inputs *f, merged_column c, error_info *err)
+{
+    *out = NULL;
+    if (!f->has_overlaps)
+        return STATUS_OK;
+    const uint32_t id = part_id(f->field, PART_OVERLAPS);
+    c.values = arena_array(&m->per_field, int64_t, c.present_count);
+    if (c.values == NULL)
+        return error_no_memory(err);
+    const status rc = fill_column(&c, m, id, NULL, err);
+    for (uint32_t i = 0; *out == NULL && i < c.present_count; i++)
+        *out = c.values[i] != 0 ? c.values : NULL;
+    return rc == STATUS_OK && *out != NULL ? write_column(m, id, &c, err) : rc;
+}
+
 static status merge_text(merger *m, const field_inputs *f, const merged_column *tokens, error_info *err)
 {
-    merged_column overlaps = *tokens;
-    overlaps.values = arena_array(&m->per_field, int64_t, tokens->present_count);
-    status rc = overlaps.values != NULL ? STATUS_OK : error_no_memory(err);
+    const int64_t *overlaps = NULL;
+    status rc = fill_column(tokens, m, part_id(f->field, PART_COLUMN), NULL, err);
     if (rc == STATUS_OK)
-        rc = fill_column(tokens, m, part_id(f->field, PART_COLUMN), NULL, err);
-    if (rc == STATUS_OK)
-        rc = fill_column(&overlaps, m, part_id(f->field, PART_OVERLAPS), NULL, err);
-    if (rc != STATUS_OK)
-        return rc;
-    uint32_t plain = 0;
-    while (plain < tokens->present_count && overlaps.values[plain] == 0)
-        plain++;
-    if (plain < tokens->present_count)
-        rc = write_column(m, part_id(f->field, PART_OVERLAPS), &overlaps, err);
+        rc = merge_overlaps(&overlaps, m, f, *tokens, err);
     if (rc != STATUS_OK)
         return rc;
     const uint32_t with_terms =
-        terms_writer_start_text(&m->terms, tokens->values, overlaps.values, tokens->starts, m->footer.doc_count);
+        terms_writer_start_text(&m->terms, tokens->values, overlaps, tokens->starts, m->footer.doc_count);
     return with_terms != DOC_NONE ? merge_terms(m, f, with_terms, err) : error_no_memory(err);
 }
 
@@ -279,6 +312,7 @@ static status merge_into(buffer *image, env_file *file, segment_merge *job, erro
     terms_writer_free(&m.terms);
     interleaver_free(&m.postings);
     buffer_free(&m.term);
+    free(m.values);
     arena_free(&m.per_field);
     return rc;
 }

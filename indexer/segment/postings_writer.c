@@ -160,8 +160,8 @@ uint32_t terms_writer_start_text(terms_writer *w, const int64_t *token_counts, c
     uint64_t total = 0;
     uint32_t with_terms = 0;
     for (uint32_t doc = 0; doc < doc_count; doc++) {
-        const uint32_t at = starts[doc];
-        const int64_t tokens = at != starts[doc + 1] ? token_counts[at] : 0;
+        const uint32_t at = starts != NULL ? starts[doc] : doc;
+        const int64_t tokens = starts == NULL || at != starts[doc + 1] ? token_counts[at] : 0;
         norms[doc] = norm_encode((uint32_t)(tokens != 0 && overlaps != NULL ? tokens - overlaps[at] : tokens));
         total += (uint64_t)tokens;
         with_terms += tokens != 0;

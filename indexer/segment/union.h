@@ -9,6 +9,7 @@
 /* A zeroed union is empty. A string that several dictionaries hold comes once from each. */
 typedef struct dictionary_union {
     dictionary_cursor *cursors; /* In the order added. */
+    struct union_head *heads;
     uint32_t *heap;
     uint32_t count, heap_count;
 } dictionary_union;

@@ -10,8 +10,8 @@
 #include "indexer/tailing/catch_up.h"
 
 enum {
-    BATCH_WRITES = 32768, /* Enough for a segment of a useful size; fewer wait for the supervisor's next tick. */
-    LAG_WRITES_MAX = 3 * BATCH_WRITES,
+    BATCH_WRITES = 24576, /* Enough for a segment of a useful size; fewer wait for the supervisor's next tick. */
+    LAG_WRITES_MAX = 2 * BATCH_WRITES,
     SEARCHED_FOR_MS = 10000,
     WAIT_MS_MAX = 1000,
 };

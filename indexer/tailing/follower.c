@@ -59,7 +59,15 @@ status follower_apply(follower *f, const follower_pass *pass, error_info *err)
             return rc;
     }
     rows_feed *const feeds[] = {changes != NULL ? changes : pass->extra, pass->extra};
-    const index_pass sent = {pass->schema, pass->snapshot->seq, pass->limit, failures_refuse, f->failures};
+    const index_pass sent = {
+        .schema = pass->schema,
+        .version = pass->snapshot->seq,
+        .limit = pass->limit,
+        .refuse = failures_refuse,
+        .context = f->failures,
+        .only_additions = pass->exact && !f->resending && pass->extra == NULL && changes != NULL &&
+                          store->ops->backlog(store, f->applied_seq).only_additions,
+    };
     const pump_job job = {
         .writer = f->table->writer,
         .generation = f->generation,

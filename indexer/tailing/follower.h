@@ -33,6 +33,7 @@ typedef struct follower_pass {
     rows_feed *extra; /* More rows to send, read at the snapshot; or NULL. */
     uint32_t threads;
     const deadline *limit;
+    bool exact; /* The generation holds nothing newer than `applied_seq`, unless it is `resending`. */
 } follower_pass;
 
 /* Sends every row that changed up to the snapshot. */

@@ -187,7 +187,7 @@ static uint32_t threads_for(const indexer *ix, const live_request *request, cons
 
 static status apply(indexer *ix, const live_request *request, rows_snapshot *snapshot, const schema *s, error_info *err)
 {
-    follower_pass pass = {snapshot, s, NULL, threads_for(ix, request, snapshot), request->limit};
+    follower_pass pass = {snapshot, s, NULL, threads_for(ix, request, snapshot), request->limit, .exact = true};
     status rc = STATUS_OK;
     if (request->key_count != 0)
         rc = follower_feed_of_keys(&pass.extra, ix->table.store, snapshot, request->keys, request->key_count, err);

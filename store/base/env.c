@@ -1,5 +1,6 @@
 /* The env seam on POSIX. */
 #include "store/base/env.h"
+#include "store/base/resident.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -140,10 +141,12 @@ static status file_map(env_file *base, slice *out, error_info *err)
     pthread_mutex_lock(&file->map_lock);
     if (rc == STATUS_OK && size > 0 && file->mapped.size == 0) {
         const void *start = mmap(NULL, size, PROT_READ, MAP_SHARED, file->descriptor, 0);
-        if (start == MAP_FAILED)
+        if (start == MAP_FAILED) {
             rc = error_from_errno(err, errno, "mapping %s", file->path);
-        else
+        } else {
             file->mapped = slice_of(start, size);
+            resident_add(file->mapped);
+        }
     }
     *out = file->mapped;
     pthread_mutex_unlock(&file->map_lock);
@@ -153,8 +156,10 @@ static status file_map(env_file *base, slice *out, error_info *err)
 static void file_close(env_file *base)
 {
     posix_file *file = (posix_file *)base;
-    if (file->mapped.size > 0)
+    if (file->mapped.size > 0) {
+        resident_remove(file->mapped);
         munmap((void *)file->mapped.data, file->mapped.size);
+    }
     close_window(file);
     close(file->descriptor);
     pthread_mutex_destroy(&file->map_lock);

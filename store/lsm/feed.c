@@ -125,6 +125,7 @@ rows_backlog lsm_backlog(rows_store *base, uint64_t since_seq)
     const uint64_t seq = store->seq;
     if (since_seq < seq)
         backlog = (rows_backlog){.writes = seq - since_seq, .oldest_ms = timeline_when(&store->times, since_seq + 1)};
+    backlog.only_additions = store->replacing_seq <= since_seq;
     pthread_mutex_unlock(&store->mutex);
     return backlog;
 }

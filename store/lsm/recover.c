@@ -121,5 +121,6 @@ status lsm_recover_store(lsm_store *store, error_info *err)
         rc = replay_logs(store, err);
     if (rc == STATUS_OK)
         lsm_commit_sweep_at_open(store);
+    store->replacing_seq = store->seq;
     return rc;
 }

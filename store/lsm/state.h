@@ -34,6 +34,7 @@ typedef struct lsm_store {
     _Atomic uint64_t full_seq;      /* Writes up to here should leave the active memtable. */
     _Atomic uint64_t frozen_seq;    /* Writes up to here have left it. */
     _Atomic uint64_t forgotten_seq; /* No follower wants changes up to here. */
+    _Atomic uint64_t replacing_seq; /* The writes after it have all added new rows. */
     _Atomic int64_t clock_ms;
     _Atomic int64_t last_write_ms; /* On clock_elapsed_ms. */
 

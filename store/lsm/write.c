@@ -52,6 +52,8 @@ static status apply_mutation(group *g, mutation *m, error_info *err)
         return rc == STATUS_CONFLICT ? STATUS_OK : rc;
     f.seq = m->seq = ++g->seq;
     f.written_ms = store->settings.ttl_ms > 0 ? g->now_ms : 0;
+    if (g->resolver.rows == NULL || m->previous_seq != 0 || f.kind != FRAGMENT_WHOLE || store->settings.ttl_ms > 0)
+        atomic_store_explicit(&store->replacing_seq, f.seq, memory_order_relaxed);
     record_add_write(&store->record, m->key, &f);
     if (store->record.size > WAL_RECORD_BYTES_MAX)
         return error_set(err, STATUS_TOO_LARGE, "a batch of writes is over the limit of %d bytes",

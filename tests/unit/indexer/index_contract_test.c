@@ -64,7 +64,7 @@ static status count_refusal(void *context, slice key, const char *reason, error_
 static index_pass next_pass(rig *r)
 {
     assert_ok(r->store->ops->advance(r->store, &err));
-    return (index_pass){r->schema, r->store->ops->seq(r->store), NULL, count_refusal, r};
+    return (index_pass){r->schema, r->store->ops->seq(r->store), NULL, count_refusal, r, false};
 }
 
 /* Sends rows[first..end) as they now are, each `copies` times, over two streams at once. */
