@@ -51,6 +51,8 @@ typedef struct rows_read {
     /* Only these cells; a row with none of them is absent, and a row's `seq` and `written_ms` may
      * be those of an earlier write. */
     const column_set *columns;
+    /* For a scan: columns, not families, that the reader will not look at. They may be missing, or out of date. */
+    const column_set *unneeded;
     bool once; /* A long pass, such as an export, which should not displace cached data. */
     /* Hints to a cursor whose rows cross a network. It may leave out rows that the filter, which the caller
      * still applies, would drop; and it fetches about so many rows at first, if that is not 0. */

@@ -35,7 +35,7 @@ static status read_pieces(assembly *a, const fragment *f, sorted_file *file, err
             continue;
         }
         block *b;
-        const status rc = sorted_file_read_piece(file, &b, current.place, a->tally, err);
+        const status rc = sorted_file_read(file, &b, current.place, BLOCK_FOR_PIECE, a->reader, err);
         if (rc != STATUS_OK)
             return rc;
         add_wanted(a, block_bytes(b));

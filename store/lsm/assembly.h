@@ -11,7 +11,7 @@
 typedef struct assembly {
     const column_set *columns; /* NULL for all. */
     bool head_only;            /* Wants no cells: only whether the row is there, its seq and its time. */
-    read_tally *tally;
+    block_reader *reader;
 
     bool started;
     fragment row; /* A delta until it has met the last fragment that counts. */

@@ -4,35 +4,17 @@
 
 void block_add_entry(buffer *out, slice key, const fragment *f)
 {
-    const bool wide = f->directory.size > 0;
     buffer_add_sized(out, key);
-    buffer_add_u8(out,
-                  (uint8_t)(f->kind | (f->written_ms != 0 ? BLOCK_FLAG_TIMED : 0U) | (wide ? BLOCK_FLAG_WIDE : 0U)));
+    buffer_add_u8(out, block_flags_of(f));
     buffer_add_varint(out, f->seq);
     if (f->written_ms != 0)
         buffer_add_varint(out, (uint64_t)f->written_ms);
-    buffer_add_sized(out, wide ? f->directory : f->cells);
-}
-
-static inline bool take_entry(slice *key, fragment *out, slice *in)
-{
-    uint8_t flags;
-    uint64_t written_ms = 0;
-    slice payload;
-    if (!take_sized(key, in) || !take_u8(&flags, in) || !take_varint(&out->seq, in) ||
-        ((flags & BLOCK_FLAG_TIMED) && !take_varint(&written_ms, in)) || !take_sized(&payload, in))
-        return false;
-    out->cells = flags & BLOCK_FLAG_WIDE ? SLICE_EMPTY : payload;
-    out->directory = flags & BLOCK_FLAG_WIDE ? payload : SLICE_EMPTY;
-    out->written_ms = (int64_t)written_ms;
-    out->under = NULL;
-    out->kind = (fragment_kind)(flags & BLOCK_FLAG_KIND_MASK);
-    return out->kind <= FRAGMENT_TOMBSTONE && out->written_ms >= 0;
+    buffer_add_sized(out, f->directory.size > 0 ? f->directory : f->cells);
 }
 
 static size_t memory_for(uint32_t size, uint32_t entry_count)
 {
-    return sizeof(block) + entry_count * sizeof(block_entry) + size;
+    return sizeof(block) + entry_count * sizeof(block_entry) + size + BLOCK_SLACK_BYTES;
 }
 
 block *block_create(uint32_t size, uint32_t entry_count)
@@ -61,7 +43,7 @@ bool block_index(block *b)
         const size_t offset = b->size - rest.size;
         slice key;
         fragment f;
-        if (offset > UINT16_MAX || !take_entry(&key, &f, &rest))
+        if (offset > UINT16_MAX || !block_take_entry(&key, &f, &rest))
             return false;
         b->entries[i] = (block_entry){.offset = (uint16_t)offset, .tag = (uint16_t)blooms_hash_key(key)};
     }
@@ -71,7 +53,7 @@ bool block_index(block *b)
 void block_read(const block *b, uint32_t position, slice *key, fragment *out)
 {
     slice rest = slice_drop(block_bytes(b), b->entries[position].offset);
-    take_entry(key, out, &rest);
+    block_take_entry(key, out, &rest);
 }
 
 static slice key_at(const block *b, uint32_t position)
@@ -79,6 +61,11 @@ static slice key_at(const block *b, uint32_t position)
     slice key = SLICE_EMPTY, rest = slice_drop(block_bytes(b), b->entries[position].offset);
     take_sized(&key, &rest);
     return key;
+}
+
+bool block_spans(const block *b, slice key)
+{
+    return slice_compare(key, key_at(b, b->entry_count - 1)) <= 0 && slice_compare(key_at(b, 0), key) <= 0;
 }
 
 bool block_find(const block *b, fragment *out, slice key, uint64_t key_hash)

@@ -78,3 +78,9 @@ bool bloom_may_contain(const bloom *filter, uint64_t hash)
     }
     return all_set != 0;
 }
+
+void bloom_prefetch(const bloom *filter, uint64_t hash)
+{
+    if (filter->line_count > 0)
+        __builtin_prefetch(filter->lines + line_offset(filter, hash));
+}

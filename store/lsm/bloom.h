@@ -22,3 +22,4 @@ uint32_t bloom_bits_per_hash(double false_positive_rate);
 bloom bloom_build(buffer *out, const uint64_t *hashes, size_t count, uint32_t bits_per_hash);
 
 bool bloom_may_contain(const bloom *filter, uint64_t hash);
+void bloom_prefetch(const bloom *filter, uint64_t hash); /* For a probe that comes soon. */

@@ -4,12 +4,21 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-enum { SHARD_COUNT = 16, HEAD_BYTES = 2 * CACHE_LINE_BYTES };
+enum {
+    SHARD_COUNT = 16,
+    HEAD_BYTES = 2 * CACHE_LINE_BYTES,
+    EPOCHS_PER_TURN = 4, /* A turn is as many misses as the cache holds blocks. */
+    EPOCH_MISSES_MIN = 4,
+    ROOM_BYTES = 2 * BLOCK_BYTES, /* With less than this to spare, a shard is full. */
+};
 
 typedef struct shard {
     alignas(CACHE_LINE_BYTES) pthread_mutex_t mutex;
     block *hand; /* Into a ring of the shard's blocks. */
     uint64_t bytes;
+    uint32_t block_count;
+    uint32_t epoch_misses;
+    uint16_t epoch; /* Wraps around, which at worst keeps a block that was not worth it. */
 } shard;
 
 struct block_cache {
@@ -24,7 +33,7 @@ block_cache *block_cache_create(uint64_t capacity_bytes)
         return NULL;
     cache->shard_capacity_bytes = capacity_bytes / SHARD_COUNT;
     for (size_t i = 0; i < SHARD_COUNT; i++)
-        cache->shards[i] = (shard){.mutex = PTHREAD_MUTEX_INITIALIZER};
+        cache->shards[i] = (shard){.mutex = PTHREAD_MUTEX_INITIALIZER, .epoch = EPOCHS_PER_TURN};
     return cache;
 }
 
@@ -33,9 +42,9 @@ void block_cache_free(block_cache *cache)
     free(cache);
 }
 
-static shard *lock_shard(block_cache *cache, block **slot)
+static shard *lock_shard(block_cache *cache, const block_slot *slot)
 {
-    shard *s = &cache->shards[(uintptr_t)slot / sizeof(block *) % SHARD_COUNT];
+    shard *s = &cache->shards[(uintptr_t)slot / sizeof *slot % SHARD_COUNT];
     pthread_mutex_lock(&s->mutex);
     return s;
 }
@@ -47,18 +56,40 @@ static void evict(shard *s, block *b)
     if (s->hand == b)
         s->hand = b->next != b ? b->next : NULL;
     s->bytes -= block_memory_bytes(b);
-    *b->slot = NULL;
+    s->block_count--;
+    b->slot->cached = NULL;
     block_release(b);
 }
 
-block *block_cache_get(block_cache *cache, block **slot, bool all_wanted)
+static bool note_miss(shard *s, block_slot *slot, cache_claim claim, bool full)
+{
+    const bool again = (uint16_t)(s->epoch - slot->missed_at) < EPOCHS_PER_TURN;
+    slot->missed_at = s->epoch;
+    if (++s->epoch_misses > s->block_count / EPOCHS_PER_TURN + EPOCH_MISSES_MIN) {
+        s->epoch_misses = 0;
+        s->epoch++;
+    }
+    const bool keep = again || claim == CACHE_ALWAYS || (claim == CACHE_IF_ROOM && !full);
+    if (keep && full && s->hand != NULL) {
+        /* What the eviction will touch arrives while the block is decompressed. */
+        __builtin_prefetch(s->hand->next);
+        __builtin_prefetch(s->hand->slot);
+        __builtin_prefetch((const char *)s->hand + block_memory_bytes(s->hand));
+    }
+    return keep;
+}
+
+block *block_cache_get(block_cache *cache, block_slot *slot, cache_claim claim, bool *keep)
 {
     shard *s = lock_shard(cache, slot);
-    block *b = *slot;
+    block *b = slot->cached;
+    *keep = false;
     if (b != NULL) {
-        prefetch_bytes(b, all_wanted ? BLOCK_BYTES + HEAD_BYTES : HEAD_BYTES);
+        prefetch_bytes(b, claim == CACHE_IF_ROOM ? BLOCK_BYTES + HEAD_BYTES : HEAD_BYTES);
         b->used = true;
         atomic_fetch_add_explicit(&b->references, 1, memory_order_relaxed);
+    } else if (claim != CACHE_NEVER) {
+        *keep = note_miss(s, slot, claim, s->bytes + ROOM_BYTES > cache->shard_capacity_bytes);
     }
     pthread_mutex_unlock(&s->mutex);
     return b;
@@ -77,7 +108,7 @@ static void make_room(shard *s, uint64_t most_bytes)
 }
 
 /* Just behind the hand, so that it has a whole turn in which to be used. */
-static void insert(shard *s, block **slot, block *b)
+static void insert(shard *s, block_slot *slot, block *b)
 {
     if (s->hand == NULL)
         s->hand = b->previous = b;
@@ -85,32 +116,33 @@ static void insert(shard *s, block **slot, block *b)
     b->previous = s->hand->previous;
     b->previous->next = b->next->previous = b;
     b->slot = slot;
-    *slot = b;
+    slot->cached = b;
+    s->block_count++;
     s->bytes += block_memory_bytes(b);
     atomic_fetch_add_explicit(&b->references, 1, memory_order_relaxed);
 }
 
-void block_cache_put(block_cache *cache, block **slot, block *b)
+void block_cache_put(block_cache *cache, block_slot *slot, block *b)
 {
     const uint64_t bytes = block_memory_bytes(b);
     if (bytes > cache->shard_capacity_bytes)
         return;
     shard *s = lock_shard(cache, slot);
-    if (*slot == NULL) {
+    if (slot->cached == NULL) {
         make_room(s, cache->shard_capacity_bytes - bytes);
         insert(s, slot, b);
     }
     pthread_mutex_unlock(&s->mutex);
 }
 
-void block_cache_clear(block_cache *cache, block **slots, size_t count)
+void block_cache_clear(block_cache *cache, block_slot *slots, size_t count)
 {
     /* Neighbouring slots take the shards in turn, so one lock covers every SHARD_COUNT-th. */
     for (size_t first = 0; first < SHARD_COUNT && first < count; first++) {
         shard *s = lock_shard(cache, &slots[first]);
         for (size_t i = first; i < count; i += SHARD_COUNT)
-            if (slots[i] != NULL)
-                evict(s, slots[i]);
+            if (slots[i].cached != NULL)
+                evict(s, slots[i].cached);
         pthread_mutex_unlock(&s->mutex);
     }
 }

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COLD_BLOCKS = 32, USUAL_SEPARATOR_BYTES = 20 };
-
 typedef struct footer {
     uint64_t lines_offset, catalog_offset, checksum;
 } footer;
@@ -26,79 +24,65 @@ static status read_footer(footer *out, env_file *file, uint64_t size, error_info
         return rc;
     *out = (footer){load_u64le(bytes), load_u64le(bytes + 8), load_u64le(bytes + 16)};
     if (memcmp(bytes + sizeof bytes - FILE_MAGIC_BYTES, SORTED_FORMAT.magic, FILE_MAGIC_BYTES) != 0 ||
-        out->lines_offset > out->catalog_offset || out->catalog_offset > offset ||
+        out->lines_offset > out->catalog_offset || out->catalog_offset > offset || out->lines_offset > UINT32_MAX ||
         size - out->lines_offset > UINT32_MAX)
         return damaged(file, "footer", offset, err);
     return file_check_version(&SORTED_FORMAT, load_u32le(bytes + 24), file->path, err);
 }
 
-/* Each item takes a byte at least, which bounds what a bad count can allocate. */
-static bool take_count(uint32_t *out, slice *in)
-{
-    uint64_t count;
-    if (!take_varint(&count, in) || count == 0 || count > in->size)
-        return false;
-    *out = (uint32_t)count;
-    return true;
-}
-
 /* The decoders return STATUS_CORRUPT or STATUS_NO_MEMORY, and leave the message to their caller. */
 
-static status decode_offsets(file_catalog *catalog, slice *in, uint64_t blocks_end)
+static status decode_slots(file_catalog *catalog, uint32_t *row_block_count, slice *in, uint64_t blocks_end)
 {
-    if (!take_count(&catalog->block_count, in))
+    uint64_t count, offset = 0;
+    /* Each block takes some bytes here, which bounds what a bad count can allocate. */
+    if (!take_varint(&count, in) || count > in->size)
         return STATUS_CORRUPT;
-    catalog->offsets = calloc(catalog->block_count + 1UL, sizeof *catalog->offsets);
-    catalog->slots = calloc(catalog->block_count, sizeof(block *));
-    if (catalog->offsets == NULL || catalog->slots == NULL)
+    catalog->block_count = (uint32_t)count;
+    catalog->slots = calloc(count + 1, sizeof *catalog->slots);
+    if (catalog->slots == NULL)
         return STATUS_NO_MEMORY;
-    for (uint32_t i = 0; i < catalog->block_count; i++) {
+    for (block_slot *slot = catalog->slots; slot < catalog->slots + count; slot++) {
         uint64_t size;
-        if (!take_varint(&size, in) || size <= SORTED_CHECKSUM_BYTES || size > SORTED_BLOCK_BYTES_MAX)
+        uint8_t entries;
+        if (!take_varint(&size, in) || size <= SORTED_CHECKSUM_BYTES || size > SORTED_BLOCK_BYTES_MAX ||
+            !take_u8(&entries, in))
             return STATUS_CORRUPT;
-        catalog->offsets[i + 1] = catalog->offsets[i] + size;
+        slot->entry_count = entries >> 1;
+        slot->has_tombstones = entries & 1;
+        *row_block_count += slot->entry_count > 0;
+        offset += size;
+        slot[1].offset = (uint32_t)offset;
     }
-    return catalog->offsets[catalog->block_count] == blocks_end ? STATUS_OK : STATUS_CORRUPT;
+    return offset == blocks_end ? STATUS_OK : STATUS_CORRUPT;
 }
 
-static status decode_row_blocks(file_catalog *catalog, slice *in)
+static status number_row_blocks(file_catalog *catalog)
 {
-    if (!take_count(&catalog->row_block_count, in))
-        return STATUS_CORRUPT;
-    catalog->row_blocks = calloc(catalog->row_block_count, sizeof *catalog->row_blocks);
-    if (catalog->row_blocks == NULL)
+    if (catalog->separators.count == catalog->block_count)
+        return STATUS_OK;
+    catalog->numbers = calloc(catalog->separators.count, sizeof *catalog->numbers);
+    if (catalog->numbers == NULL)
         return STATUS_NO_MEMORY;
-    uint32_t number = 0;
-    for (uint32_t i = 0; i < catalog->row_block_count; i++) {
-        uint64_t pieces, entries;
-        slice separator;
-        if (!take_varint(&pieces, in) || !take_varint(&entries, in) || !take_sized(&separator, in) ||
-            pieces >= catalog->block_count - number || entries < 2 || entries > UINT16_MAX ||
-            separator.size > ROW_KEY_BYTES_MAX)
-            return STATUS_CORRUPT;
-        number += (uint32_t)pieces;
-        catalog->row_blocks[i] = (row_block){.number = number++,
-                                             .separator_offset = (uint32_t)(separator.data - catalog->bytes),
-                                             .separator_size = (uint16_t)separator.size,
-                                             .entry_count = (entries >> 1) & INT16_MAX,
-                                             .has_tombstones = entries & 1};
-    }
+    for (uint32_t number = 0, position = 0; number < catalog->block_count; number++)
+        if (catalog->slots[number].entry_count > 0)
+            catalog->numbers[position++] = number;
     return STATUS_OK;
 }
 
 static status decode(file_catalog *catalog, slice in, const footer *foot)
 {
-    slice lines, dictionary;
+    slice lines, dictionary, keys;
     if (!take_bytes(&lines, &in, foot->catalog_offset - foot->lines_offset) ||
         !blooms_decode(&catalog->blooms, lines, &in) || !take_sized(&dictionary, &in))
         return STATUS_CORRUPT;
-    if (dictionary.size > 0) {
-        catalog->dictionary = ZSTD_createDDict(dictionary.data, dictionary.size);
-        if (catalog->dictionary == NULL)
-            return STATUS_NO_MEMORY;
-    }
-    const status rc = decode_offsets(catalog, &in, foot->lines_offset);
-    return rc != STATUS_OK ? rc : decode_row_blocks(catalog, &in);
+    if (dictionary.size > 0 && (catalog->dictionary = file_dictionary_create(dictionary)) == NULL)
+        return STATUS_NO_MEMORY;
+    uint32_t row_block_count = 0;
+    status rc = decode_slots(catalog, &row_block_count, &in, foot->lines_offset);
+    if (rc == STATUS_OK)
+        rc = take_sized(&keys, &in) ? separators_decode(&catalog->separators, keys, row_block_count) : STATUS_CORRUPT;
+    return rc != STATUS_OK ? rc : number_row_blocks(catalog);
 }
 
 static status read_and_decode(file_catalog *catalog, env_file *file, uint64_t number, uint64_t size, error_info *err)
@@ -139,32 +123,18 @@ void lsm_catalog_free(file_catalog *catalog)
 {
     if (catalog == NULL)
         return;
-    ZSTD_freeDDict(catalog->dictionary);
-    free(catalog->row_blocks);
-    free((void *)catalog->slots);
-    free(catalog->offsets);
+    file_dictionary_free(catalog->dictionary);
+    separators_free(&catalog->separators);
+    free(catalog->numbers);
+    free(catalog->slots);
     free(catalog->bytes);
     free(catalog);
 }
 
-/* Halves the blocks [*low, *high) that may hold the key until at most `most` are left. */
-static void narrow(const file_catalog *catalog, uint32_t *low, uint32_t *high, slice key, uint32_t most)
+uint32_t lsm_catalog_locate(const file_catalog *catalog, slice key, bool strictly)
 {
-    while (*high - *low > most) {
-        const uint32_t middle = *low + (*high - *low) / 2;
-        *(slice_compare(lsm_catalog_separator(catalog, middle), key) <= 0 ? low : high) = middle;
-    }
-}
-
-uint32_t lsm_catalog_locate(const file_catalog *catalog, slice key)
-{
-    /* Every search shares the first steps, which are therefore in the processor's cache. The last are not. */
-    uint32_t low = 0, high = catalog->row_block_count;
-    narrow(catalog, &low, &high, key, COLD_BLOCKS);
-    const row_block *first = &catalog->row_blocks[low];
-    prefetch_bytes(first, COLD_BLOCKS * sizeof *first);
-    prefetch_bytes(catalog->bytes + first->separator_offset, COLD_BLOCKS * USUAL_SEPARATOR_BYTES);
-    prefetch_bytes((const void *)&catalog->slots[first->number], COLD_BLOCKS * sizeof(block *));
-    narrow(catalog, &low, &high, key, 1);
-    return low;
+    const uint32_t group = separators_find_group(&catalog->separators, key);
+    prefetch_bytes(&catalog->slots[lsm_catalog_number(catalog, group * SEPARATOR_GROUP)],
+                   (SEPARATOR_GROUP + 1) * sizeof(block_slot));
+    return separators_find(&catalog->separators, group, key, strictly);
 }

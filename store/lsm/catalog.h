@@ -1,39 +1,32 @@
 /* store/lsm/catalog.h: all of a sorted file but its blocks, checked and held in memory.
  *
- * Threads: immutable once loaded, but for `slots`, which are the cache's.
+ * Blocks have numbers. Row blocks also have positions, which pass over the pieces.
+ * Threads: immutable once loaded, but for what is the cache's in `slots`.
  */
 #pragma once
 #include "store/base/env.h"
-#include "store/lsm/block.h"
 #include "store/lsm/blooms.h"
-#include <zstd.h>
-
-typedef struct row_block {
-    uint32_t number; /* Among all blocks. */
-    uint32_t separator_offset;
-    uint16_t separator_size;
-    uint16_t entry_count : 15;
-    uint16_t has_tombstones : 1;
-} row_block;
+#include "store/lsm/cache.h"
+#include "store/lsm/decompressor.h"
+#include "store/lsm/separators.h"
 
 typedef struct file_catalog {
     uint8_t *bytes;
     blooms blooms;
-    ZSTD_DDict *dictionary; /* May be NULL. */
-    uint32_t block_count, row_block_count;
-    uint64_t *offsets; /* Of each block, and of the end of the last. */
-    block **slots;
-    row_block *row_blocks;
+    file_dictionary *dictionary; /* May be NULL. */
+    uint32_t block_count;
+    block_slot *slots; /* By number; one more has the offset of the end. */
+    uint32_t *numbers; /* By position; NULL if they are the same. */
+    separators separators;
 } file_catalog;
 
 status lsm_catalog_load(file_catalog **out, env_file *file, uint64_t number, uint64_t size, error_info *err);
 void lsm_catalog_free(file_catalog *catalog); /* Accepts NULL. */
 
-static inline slice lsm_catalog_separator(const file_catalog *catalog, uint32_t position)
+static inline uint32_t lsm_catalog_number(const file_catalog *catalog, uint32_t position)
 {
-    const row_block *b = &catalog->row_blocks[position];
-    return slice_of(catalog->bytes + b->separator_offset, b->separator_size);
+    return catalog->numbers != NULL ? catalog->numbers[position] : position;
 }
 
-/* The position of the one row block that could hold `key`. */
-uint32_t lsm_catalog_locate(const file_catalog *catalog, slice key);
+/* The position of the one row block that could hold `key` or, if `strictly`, the last key before it. */
+uint32_t lsm_catalog_locate(const file_catalog *catalog, slice key, bool strictly);

@@ -9,10 +9,10 @@ static status check_file(run *of, size_t position, error_info *err)
 {
     run alone = {.files = &of->files[position], .file_count = 1, .last_seq = of->last_seq};
     run *runs = &alone;
-    read_tally tally = {.once = true};
-    assembly a = {.tally = &tally};
+    block_reader reader = {.claim = CACHE_NEVER};
+    assembly a = {.reader = &reader};
     merger m;
-    status rc = lsm_merger_open(&m, (layers){.runs = {&runs, 1}}, false, &tally, err);
+    status rc = lsm_merger_open(&m, (layers){.runs = {&runs, 1}}, false, &reader, err);
     if (rc == STATUS_OK)
         rc = lsm_merger_seek(&m, (key_range){0}, &(blooms_query){0}, err);
     while (rc == STATUS_OK && (rc = lsm_merger_next(&m, err)) == STATUS_OK)

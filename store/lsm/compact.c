@@ -4,17 +4,29 @@
 #include "store/lsm/policy.h"
 #include "store/lsm/rewrite.h"
 
+typedef enum compaction_kind {
+    COMPACT_IN_BACKGROUND,
+    COMPACT_FOR_ROOM,
+    COMPACT_FOR_CLOSING,
+    COMPACT_ALL
+} compaction_kind;
+
 /* The view that a compaction works from. No write is under way at its instant, so a later one finds
  * expired every row that the compaction does. */
 typedef struct compaction {
+    compaction_kind kind;
+    table_state state;
     view *view;
     uint64_t seq;
     int64_t now_ms;
 } compaction;
 
-static compaction begin(lsm_store *store)
+static compaction begin(lsm_store *store, compaction_kind kind)
 {
-    compaction c = {0};
+    const bool at_rest = kind == COMPACT_ALL || clock_elapsed_ms() - store->last_write_ms >= REST_MS;
+    compaction c = {.kind = kind, .state = at_rest && kind != COMPACT_FOR_ROOM ? TABLE_AT_REST : TABLE_BUSY};
+    if (kind == COMPACT_FOR_CLOSING)
+        c.state = TABLE_CLOSING;
     pthread_mutex_lock(&store->write_mutex);
     c.now_ms = lsm_state_now_ms(store);
     c.view = lsm_state_view(store, &c.seq);
@@ -22,15 +34,15 @@ static compaction begin(lsm_store *store)
     return c;
 }
 
-static status merge_window(lsm_store *store, const compaction *c, run_window window, bool interruptible,
-                           error_info *err)
+static status merge_window(lsm_store *store, const compaction *c, run_window window, error_info *err)
 {
     const run_list runs = c->view->layout->rows;
     layers above = lsm_view_layers(c->view, c->seq);
     above.runs = lsm_run_list_part(runs, 0, window.first);
     lookup newer;
     lsm_lookup_begin(&newer, above, &store->settings, c->now_ms);
-    newer.assembly.head_only = newer.tally.once = true;
+    newer.assembly.head_only = true;
+    newer.reader.claim = CACHE_NEVER;
 
     layout_edit edit = {.rows.replaced = lsm_run_list_part(runs, window.first, window.count),
                         .first_file = &store->compaction_first_file};
@@ -38,9 +50,10 @@ static status merge_window(lsm_store *store, const compaction *c, run_window win
                              .next_file = &store->next_file,
                              .settings = &store->settings,
                              .inputs = {.runs = edit.rows.replaced, .seq = runs.items[window.first]->last_seq},
+                             .hurried = c->state != TABLE_AT_REST,
                              .nothing_older = window.first + window.count == runs.count,
                              .newer = &newer,
-                             .interruptions = interruptible ? &store->interruptions : NULL};
+                             .interruptions = c->kind == COMPACT_IN_BACKGROUND ? &store->interruptions : NULL};
     lsm_commit_claim_files(store, edit.first_file);
     status rc = lsm_rewrite(&edit.rows.added, &job, err);
     lsm_lookup_end(&newer);
@@ -53,13 +66,6 @@ static status merge_window(lsm_store *store, const compaction *c, run_window win
     return rc;
 }
 
-static bool is_at_rest(const lsm_store *store)
-{
-    return clock_elapsed_ms() - store->last_write_ms >= REST_MS;
-}
-
-typedef enum compaction_kind { COMPACT_IN_BACKGROUND, COMPACT_FOR_CALLER, COMPACT_ALL } compaction_kind;
-
 /* STATUS_DONE if there is nothing to merge, or no more than `most_runs`. */
 static status compact_once(lsm_store *store, compaction_kind kind, size_t most_runs, error_info *err)
 {
@@ -68,13 +74,13 @@ static status compact_once(lsm_store *store, compaction_kind kind, size_t most_r
     pthread_mutex_lock(&store->compact_mutex);
     store->interruptions -= kind == COMPACT_ALL;
 
-    const compaction c = begin(store);
+    const compaction c = begin(store, kind);
     const run_list runs = c.view->layout->rows;
     const run_window window =
-        kind == COMPACT_ALL ? (run_window){0, runs.count} : lsm_policy_choose_compaction(runs, is_at_rest(store));
+        kind == COMPACT_ALL ? (run_window){.count = runs.count} : lsm_policy_choose_compaction(runs, c.state);
     status rc = STATUS_DONE;
     if (runs.count > most_runs && window.count > 0)
-        rc = merge_window(store, &c, window, kind == COMPACT_IN_BACKGROUND, err);
+        rc = merge_window(store, &c, window, err);
     lsm_view_release(c.view);
     pthread_mutex_unlock(&store->compact_mutex);
     if (rc == STATUS_OK)
@@ -90,12 +96,22 @@ static size_t run_count(lsm_store *store)
     return count;
 }
 
-status lsm_compact_down_to(lsm_store *store, size_t most_runs, error_info *err)
+static status compact_down_to(lsm_store *store, compaction_kind kind, size_t most_runs, error_info *err)
 {
     status rc = STATUS_OK;
     while (rc == STATUS_OK && run_count(store) > most_runs)
-        rc = compact_once(store, COMPACT_FOR_CALLER, most_runs, err);
+        rc = compact_once(store, kind, most_runs, err);
     return rc == STATUS_DONE ? STATUS_OK : rc;
+}
+
+status lsm_compact_make_room(lsm_store *store, error_info *err)
+{
+    return compact_down_to(store, COMPACT_FOR_ROOM, RUNS_MAX - 1, err);
+}
+
+status lsm_compact_for_closing(lsm_store *store, error_info *err)
+{
+    return compact_down_to(store, COMPACT_FOR_CLOSING, RUNS_TIDY_MAX, err);
 }
 
 status lsm_compact_all(lsm_store *store, error_info *err)
@@ -107,7 +123,7 @@ status lsm_compact_all(lsm_store *store, error_info *err)
 bool lsm_compact_is_due(lsm_store *store)
 {
     view *v = lsm_state_view(store, NULL);
-    const bool due = lsm_policy_choose_compaction(v->layout->rows, true).count > 0;
+    const bool due = lsm_policy_choose_compaction(v->layout->rows, TABLE_AT_REST).count > 0;
     lsm_view_release(v);
     return due;
 }

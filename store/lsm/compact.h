@@ -2,9 +2,8 @@
 #pragma once
 #include "store/lsm/state.h"
 
-/* Compacts as the policy says until there are at most `most_runs`, which is RUNS_TIDY_MAX or more. */
-status lsm_compact_down_to(lsm_store *store, size_t most_runs, error_info *err);
-
+status lsm_compact_make_room(lsm_store *store, error_info *err); /* For one more run, under RUNS_MAX. */
+status lsm_compact_for_closing(lsm_store *store, error_info *err);
 status lsm_compact_all(lsm_store *store, error_info *err);
 
 bool lsm_compact_is_due(lsm_store *store); /* Now, or once the table is at rest. */

@@ -1,6 +1,4 @@
 #include "store/lsm/compressor.h"
-#include "store/lsm/sorted_format.h"
-#include <assert.h>
 #include <stdlib.h>
 #include <zdict.h>
 
@@ -13,27 +11,57 @@ enum {
     WRITE_BYTES = 256 << 10,
 };
 
+static void hold(buffer *held, const block_parts *parts, uint8_t entries)
+{
+    buffer_add_u8(held, entries);
+    buffer_add_sized(held, parts->noise);
+    buffer_add_sized(held, parts->body);
+    buffer_add_sized(held, parts->bulk);
+}
+
+static bool take_held(block_parts *parts, uint8_t *entries, slice *held)
+{
+    return take_u8(entries, held) && take_sized(&parts->noise, held) && take_sized(&parts->body, held) &&
+           take_sized(&parts->bulk, held);
+}
+
+/* What zstd will be given of the held blocks. Returns how many frames the statistics are to come from. */
+static unsigned gather_samples(buffer *samples, size_t *sizes, slice held)
+{
+    unsigned count = 0;
+    block_parts parts;
+    for (uint8_t entries; samples->size < SAMPLE_BYTES && take_held(&parts, &entries, &held);) {
+        if (samples->size < STATISTICS_BYTES) {
+            sizes[count++] = parts.body.size;
+            sizes[count] = parts.bulk.size;
+            count += parts.bulk.size > 0;
+        }
+        buffer_add(samples, parts.body);
+        buffer_add(samples, parts.bulk);
+    }
+    return count;
+}
+
 /* The dictionary's content is evenly spaced excerpts. zstd's trainer picks better ones, but takes as long
  * as the rest of a flush. Without a dictionary the file is only larger, so failing to make one is no error. */
 static void make_dictionary(compressor *c)
 {
-    assert(c->held.data != NULL);
-    buffer content = {0};
-    const size_t sample_bytes = c->held.size < SAMPLE_BYTES ? c->held.size : SAMPLE_BYTES;
+    buffer samples = {0}, content = {0};
+    size_t *sizes = calloc(2UL * c->block_count, sizeof *sizes);
+    const unsigned count = sizes != NULL ? gather_samples(&samples, sizes, buffer_slice(&c->held)) : 0;
+    const size_t sample_bytes = samples.size < SAMPLE_BYTES ? samples.size : SAMPLE_BYTES;
     for (size_t at = 0; at + EXCERPT_BYTES <= sample_bytes; at += (size_t)EXCERPT_BYTES * SAMPLE_TO_DICTIONARY)
-        buffer_add(&content, slice_of(c->held.data + at, EXCERPT_BYTES));
-    unsigned sample_count = 0;
-    for (size_t bytes = 0; sample_count < c->block_count && bytes < STATISTICS_BYTES; sample_count++)
-        bytes += c->held_sizes[sample_count];
+        buffer_add(&content, slice_of(samples.data + at, EXCERPT_BYTES));
 
     uint8_t *dictionary = buffer_reserve(&c->dictionary, content.size);
-    if (dictionary != NULL && !content.failed) {
-        const size_t size =
-            ZDICT_finalizeDictionary(dictionary, content.size, content.data, content.size, c->held.data, c->held_sizes,
-                                     sample_count, (ZDICT_params_t){.compressionLevel = c->level});
+    if (dictionary != NULL && sample_bytes >= SAMPLE_BYTES_MIN && !samples.failed && !content.failed) {
+        const size_t size = ZDICT_finalizeDictionary(dictionary, content.size, content.data, content.size, samples.data,
+                                                     sizes, count, (ZDICT_params_t){.compressionLevel = c->level});
         c->prepared = ZDICT_isError(size) ? NULL : ZSTD_createCDict(dictionary, size, c->level);
         c->dictionary.size = c->prepared != NULL ? size : 0;
     }
+    free(sizes);
+    buffer_free(&samples);
     buffer_free(&content);
 }
 
@@ -44,21 +72,39 @@ static status write_out(compressor *c, error_info *err)
     return c->file->write(c->file, bytes, c->stored_bytes - bytes.size, err);
 }
 
-static status compress_block(compressor *c, slice plain, error_info *err)
+static status add_frame(compressor *c, buffer *out, slice plain, error_info *err)
 {
     const size_t bound = ZSTD_compressBound(plain.size);
-    uint8_t *frame = buffer_reserve(&c->unwritten, bound + SORTED_CHECKSUM_BYTES);
+    uint8_t *frame = buffer_reserve(out, bound);
     if (frame == NULL)
         return error_no_memory(err);
-    size_t size = ZSTD_compress2(c->context, frame, bound, plain.data, plain.size);
+    const size_t size = ZSTD_compress2(c->context, frame, bound, plain.data, plain.size);
     if (ZSTD_isError(size))
         return error_set(err, STATUS_NO_MEMORY, "%s: compressing a block: %s", c->file->path, ZSTD_getErrorName(size));
-    store_u32le(frame + size, sorted_block_checksum(slice_of(frame, size), c->file_number, c->stored_bytes));
-    size += SORTED_CHECKSUM_BYTES;
-    c->unwritten.size += size;
+    out->size += size;
+    return STATUS_OK;
+}
+
+static status compress_block(compressor *c, const block_parts *parts, uint8_t entries, error_info *err)
+{
+    buffer *out = &c->unwritten;
+    const size_t start = out->size;
+    buffer_clear(&c->frame);
+    status rc = parts->bulk.size > 0 ? add_frame(c, &c->frame, parts->bulk, err) : STATUS_OK;
+    buffer_add_sized(out, parts->noise);
+    buffer_add_sized(out, buffer_slice(&c->frame));
+    if (rc == STATUS_OK)
+        rc = add_frame(c, out, parts->body, err);
+    if (rc != STATUS_OK)
+        return rc;
+    buffer_add_u32le(out, sorted_block_checksum(slice_drop(buffer_slice(out), start), c->file_number, c->stored_bytes));
+    const size_t size = out->size - start;
     c->stored_bytes += size;
-    buffer_add_varint(&c->stored_sizes, size);
-    return c->unwritten.size >= WRITE_BYTES ? write_out(c, err) : STATUS_OK;
+    buffer_add_varint(&c->described, size);
+    buffer_add_u8(&c->described, entries);
+    if (size > SORTED_BLOCK_BYTES_MAX || c->stored_bytes > UINT32_MAX)
+        return error_set(err, STATUS_TOO_LARGE, "%s: a row is too large to store", c->file->path);
+    return out->failed ? error_no_memory(err) : out->size >= WRITE_BYTES ? write_out(c, err) : STATUS_OK;
 }
 
 static status release_held(compressor *c, error_info *err)
@@ -73,27 +119,22 @@ static status release_held(compressor *c, error_info *err)
     ZSTD_CCtx_refCDict(c->context, c->prepared);
 
     status rc = STATUS_OK;
-    slice rest = buffer_slice(&c->held);
-    for (uint32_t i = 0; rc == STATUS_OK && i < c->block_count; i++) {
-        rc = compress_block(c, slice_take(rest, c->held_sizes[i]), err);
-        rest = slice_drop(rest, c->held_sizes[i]);
-    }
+    slice held = buffer_slice(&c->held);
+    block_parts parts;
+    for (uint8_t entries; rc == STATUS_OK && take_held(&parts, &entries, &held);)
+        rc = compress_block(c, &parts, entries, err);
     buffer_free(&c->held);
     return rc;
 }
 
-status compressor_add(compressor *c, slice plain, error_info *err)
+status compressor_add(compressor *c, const block_parts *parts, uint8_t entries, error_info *err)
 {
-    if (ZSTD_compressBound(plain.size) >= SORTED_BLOCK_BYTES_MAX)
-        return error_set(err, STATUS_TOO_LARGE, "%s: a block of %zu bytes is too large", c->file->path, plain.size);
     c->block_count++;
     if (c->context != NULL)
-        return compress_block(c, plain, err);
-
-    buffer_add(&c->held, plain);
-    if (c->held.failed || !array_reserve(c->held_sizes, c->held_capacity, c->block_count))
+        return compress_block(c, parts, entries, err);
+    hold(&c->held, parts, entries);
+    if (c->held.failed)
         return error_no_memory(err);
-    c->held_sizes[c->block_count - 1] = plain.size;
     return c->held.size >= SAMPLE_BYTES ? release_held(c, err) : STATUS_OK;
 }
 
@@ -102,16 +143,16 @@ status compressor_finish(compressor *c, error_info *err)
     status rc = c->context == NULL ? release_held(c, err) : STATUS_OK;
     if (rc == STATUS_OK)
         rc = write_out(c, err);
-    return rc != STATUS_OK ? rc : buffer_status(&c->stored_sizes, err);
+    return rc != STATUS_OK ? rc : buffer_status(&c->described, err);
 }
 
 void compressor_free(compressor *c)
 {
     ZSTD_freeCCtx(c->context);
     ZSTD_freeCDict(c->prepared);
-    free(c->held_sizes);
+    buffer_free(&c->frame);
     buffer_free(&c->held);
     buffer_free(&c->unwritten);
-    buffer_free(&c->stored_sizes);
+    buffer_free(&c->described);
     buffer_free(&c->dictionary);
 }

@@ -6,7 +6,7 @@
  * Threads: one at a time.
  */
 #pragma once
-#include "store/base/env.h"
+#include "store/lsm/sorted_format.h"
 #include <zstd.h>
 
 /* Zeroed but for `file`, `file_number` and `level`, it is at the start of the file. */
@@ -16,18 +16,18 @@ typedef struct compressor {
     int level; /* zstd's. */
     uint32_t block_count;
     uint64_t stored_bytes;
-    buffer stored_sizes; /* A varint for each block. */
+    buffer described; /* The catalog's line for each block. */
     buffer dictionary;
 
     /* Private. */
     ZSTD_CCtx *context; /* NULL while blocks are held back. */
     ZSTD_CDict *prepared;
     buffer held;
-    size_t *held_sizes;
-    size_t held_capacity;
+    buffer frame;
     buffer unwritten;
 } compressor;
 
-status compressor_add(compressor *c, slice plain, error_info *err);
+/* `entries` is what the catalog says of them. */
+status compressor_add(compressor *c, const block_parts *parts, uint8_t entries, error_info *err);
 status compressor_finish(compressor *c, error_info *err); /* Writes out all that was added. */
 void compressor_free(compressor *c);

@@ -37,17 +37,27 @@ static status next_flushed(lsm_feed *feed, row *out, error_info *err)
     }
 }
 
+static status next_unflushed(lsm_feed *feed, row *out, error_info *err)
+{
+    const layers *where = &feed->rows.layers;
+    for (size_t i = 0; i < COUNT_OF(feed->unflushed); i++) {
+        slice key;
+        const fragment *f = memtable_next_change(&key, &feed->unflushed[i], feed->since_seq, where->seq);
+        if (f == NULL)
+            continue;
+        if (f->kind != FRAGMENT_WHOLE || has_expired(feed->rows.expiry, f->written_ms) ||
+            (i > 0 && memtable_find(where->memtables[0], key, blooms_hash_key(key), where->seq) != NULL))
+            return read_row(feed, out, key, err);
+        *out = (row){.key = key, .cells = f->cells, .seq = f->seq, .written_ms = f->written_ms};
+        return STATUS_OK;
+    }
+    return STATUS_DONE;
+}
+
 static status feed_next(rows_feed *base, row *out, error_info *err)
 {
-    lsm_feed *feed = (lsm_feed *)base;
-    const status rc = next_flushed(feed, out, err);
-    if (rc != STATUS_DONE)
-        return rc;
-    slice key;
-    for (size_t i = 0; i < COUNT_OF(feed->unflushed); i++)
-        if (memtable_next_change(&key, &feed->unflushed[i], feed->since_seq, feed->rows.layers.seq))
-            return read_row(feed, out, key, err);
-    return STATUS_DONE;
+    const status rc = next_flushed((lsm_feed *)base, out, err);
+    return rc == STATUS_DONE ? next_unflushed((lsm_feed *)base, out, err) : rc;
 }
 
 static void feed_close(rows_feed *base)
@@ -73,7 +83,7 @@ static status start_feed(lsm_feed *feed, const lsm_store *store, error_info *err
     while (count < l->changes.count && l->changes.items[count]->last_seq > feed->since_seq)
         count++;
     const layers changes = {.runs = lsm_run_list_part(l->changes, 0, count)};
-    const status rc = lsm_merger_open(&feed->flushed, changes, false, &feed->rows.tally, err);
+    const status rc = lsm_merger_open(&feed->flushed, changes, false, &feed->rows.reader, err);
     return rc != STATUS_OK ? rc : lsm_merger_seek(&feed->flushed, (key_range){0}, &(blooms_query){0}, err);
 }
 
@@ -90,7 +100,7 @@ status lsm_changes(rows_store *base, rows_feed **out, uint64_t since_seq, rows_s
     feed->since_seq = since_seq;
     feed->flushed = (merger){0};
     lsm_lookup_begin(&feed->rows, lsm_view_layers(feed->view, seq), &store->settings, lsm_state_now_ms(store));
-    feed->rows.tally.once = true;
+    feed->rows.reader.claim = CACHE_NEVER;
     const status rc = start_feed(feed, store, err);
     if (rc != STATUS_OK) {
         feed_close(&feed->base);

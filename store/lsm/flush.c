@@ -41,6 +41,7 @@ static status write_runs(lsm_store *store, layout_edit *edit, const view *v, err
                        .next_file = &store->next_file,
                        .settings = &store->settings,
                        .inputs = {.memtables = {v->frozen}, .seq = edit->flushed_seq},
+                       .hurried = true,
                        .nothing_older = v->layout->rows.count == 0};
     const status rc = lsm_rewrite(&edit->rows.added, &job, err);
     if (rc != STATUS_OK || store->forgotten_seq >= edit->flushed_seq)
@@ -87,7 +88,7 @@ status lsm_flush_freeze_through(lsm_store *store, uint64_t seq, error_info *err)
 {
     status rc = STATUS_OK;
     while (rc == STATUS_OK && store->frozen_seq < seq) {
-        rc = lsm_compact_down_to(store, RUNS_MAX - 1, err);
+        rc = lsm_compact_make_room(store, err);
         if (rc != STATUS_OK)
             break;
         pthread_mutex_lock(&store->write_mutex);

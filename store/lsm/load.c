@@ -1,4 +1,5 @@
 /* lsm_load: a store that starts as one run, written straight from an image. */
+#include "store/lsm/lsm.h"
 #include "store/lsm/manifest.h"
 #include "store/lsm/rewrite.h"
 

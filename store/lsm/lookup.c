@@ -1,12 +1,13 @@
 #include "store/lsm/lookup.h"
+#include "store/lsm/catalog.h"
 
 void lsm_lookup_begin(lookup *l, layers where, const rows_settings *settings, int64_t now_ms)
 {
     l->layers = where;
     l->settings = settings;
     l->expiry = (expiry){settings->ttl_ms, now_ms};
-    l->tally = (read_tally){0};
-    l->assembly = (assembly){.tally = &l->tally};
+    l->reader = (block_reader){0};
+    l->assembly = (assembly){.reader = &l->reader};
     l->cursor_count = where.runs.count < LOOKUP_CURSORS ? where.runs.count : LOOKUP_CURSORS;
     for (size_t i = 0; i < l->cursor_count; i++)
         l->cursors[i].block = NULL;
@@ -17,6 +18,19 @@ void lsm_lookup_end(lookup *l)
     for (size_t i = 0; i < l->cursor_count; i++)
         file_cursor_clear(&l->cursors[i]);
     assembly_free(&l->assembly);
+}
+
+void lsm_lookup_prefetch(const lookup *l, slice key, uint64_t key_hash)
+{
+    if (l->layers.memtables[1] != NULL)
+        memtable_prefetch(l->layers.memtables[1], key_hash);
+    for (size_t i = 0; i < l->layers.runs.count; i++) {
+        const run *r = l->layers.runs.items[i];
+        const size_t found = r->file_count > 1 ? lsm_run_lower_bound(r, key) : 0;
+        const file_catalog *catalog = found < r->file_count ? r->files[found]->catalog : NULL;
+        if (catalog != NULL)
+            bloom_prefetch(&catalog->blooms.filters[BLOOMS_ROWS], key_hash);
+    }
 }
 
 static status gather_from_run(lookup *l, size_t position, slice key, blooms_query *query, error_info *err)
@@ -31,14 +45,14 @@ static status gather_from_run(lookup *l, size_t position, slice key, blooms_quer
     query->columns = l->expiry.ttl_ms == 0 || l->assembly.started ? l->assembly.columns : NULL;
     query->nothing_older = position + 1 == l->layers.runs.count;
     blooms_answer answer;
-    status rc = sorted_file_check_blooms(file, &answer, query, &l->tally, err);
+    status rc = sorted_file_check_blooms(file, &answer, query, &l->reader, err);
     if (rc != STATUS_OK || answer == BLOOMS_ABSENT)
         return rc;
 
     file_cursor *cursor = &l->cursors[position % LOOKUP_CURSORS];
-    rc = file_cursor_find(cursor, file, key, query->key_hash, &l->tally, err);
+    rc = file_cursor_find(cursor, file, key, query->key_hash, &l->reader, err);
     if (rc == STATUS_NOT_FOUND) {
-        l->tally.bloom_false_positives += answer == BLOOMS_MAYBE;
+        l->reader.bloom_false_positives += answer == BLOOMS_MAYBE;
         return STATUS_OK;
     }
     return rc != STATUS_OK ? rc : assembly_add(&l->assembly, &cursor->value, file, err);

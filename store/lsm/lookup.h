@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "store/lsm/assembly.h"
+#include "store/lsm/file_cursor.h"
 #include "store/lsm/view.h"
 
 enum { LOOKUP_CURSORS = 16 }; /* Further runs share them. */
@@ -14,7 +15,7 @@ typedef struct lookup {
     layers layers;
     const rows_settings *settings;
     expiry expiry;
-    read_tally tally;
+    block_reader reader;
     assembly assembly; /* Its `columns` and `head_only` may be set between keys. */
 
     /* Private. */
@@ -24,6 +25,8 @@ typedef struct lookup {
 
 void lsm_lookup_begin(lookup *l, layers where, const rows_settings *settings, int64_t now_ms);
 void lsm_lookup_end(lookup *l);
+
+void lsm_lookup_prefetch(const lookup *l, slice key, uint64_t key_hash); /* For a key that comes soon. */
 
 /* Gathers the key's fragments in l->assembly. */
 status lsm_lookup_gather(lookup *l, slice key, uint64_t key_hash, error_info *err);

@@ -5,14 +5,49 @@
 #include "store/lsm/compact.h"
 #include "store/lsm/feed.h"
 #include "store/lsm/flush.h"
-#include "store/lsm/policy.h"
 #include "store/lsm/read.h"
 #include "store/lsm/recover.h"
 #include "store/lsm/write.h"
 #include <stdlib.h>
 
-/* A log this long is flushed at close, or every open would spend its time replaying it. */
-enum { CLOSING_FLUSH_BYTES = 1 << 20 };
+enum {
+    DEFAULT_CACHE_BYTES = 64 << 20,
+    DEFAULT_MEMTABLE_BYTES = 128 << 20,
+    DEFAULT_CHANGE_LOG_BYTES = 1 << 30,
+    DEFAULT_IDLE_FLUSH_MS = 5000,
+    CLOSING_FLUSH_BYTES = 1 << 20, /* A log this long is flushed at close, or every open would spend time on it. */
+};
+
+status lsm_shared_create(lsm_shared **out, const lsm_options *options, error_info *err)
+{
+    *out = NULL;
+    const lsm_options chosen = {
+        .cache_bytes = options->cache_bytes ? options->cache_bytes : DEFAULT_CACHE_BYTES,
+        .memtable_bytes = options->memtable_bytes ? options->memtable_bytes : DEFAULT_MEMTABLE_BYTES,
+        .change_log_bytes = options->change_log_bytes ? options->change_log_bytes : DEFAULT_CHANGE_LOG_BYTES,
+        .idle_flush_ms = options->idle_flush_ms ? options->idle_flush_ms : DEFAULT_IDLE_FLUSH_MS,
+        .no_sync = options->no_sync,
+    };
+    lsm_shared *shared = malloc(sizeof *shared);
+    block_cache *cache = block_cache_create(chosen.cache_bytes);
+    if (shared == NULL || cache == NULL) {
+        free(shared);
+        block_cache_free(cache);
+        return error_no_memory(err);
+    }
+    *shared = (lsm_shared){.options = chosen, .cache = cache, .decompressors.mutex = PTHREAD_MUTEX_INITIALIZER};
+    *out = shared;
+    return STATUS_OK;
+}
+
+void lsm_shared_free(lsm_shared *shared)
+{
+    if (shared == NULL)
+        return;
+    decompressor_pool_free(&shared->decompressors);
+    block_cache_free(shared->cache);
+    free(shared);
+}
 
 static uint64_t store_seq(rows_store *base)
 {
@@ -91,7 +126,7 @@ static status tidy_up(lsm_store *store, error_info *err)
     const bool long_log = memtable_bytes(store->active) >= CLOSING_FLUSH_BYTES || store->full_seq > store->frozen_seq;
     status rc = lsm_flush_through(store, long_log ? store->seq : store->frozen_seq, err);
     if (rc == STATUS_OK && store->counters.flushes > 0)
-        rc = lsm_compact_down_to(store, RUNS_TIDY_MAX, err);
+        rc = lsm_compact_for_closing(store, err);
     return rc != STATUS_OK ? rc : lsm_flush_drop_forgotten(store, err);
 }
 

@@ -6,19 +6,8 @@
  */
 #pragma once
 #include "store/base/env.h"
+#include "store/lsm/options.h"
 #include "store/rows.h"
-
-/* Zero takes each default. */
-typedef struct lsm_options {
-    uint64_t cache_bytes;      /* Decompressed blocks of all tables: 64 MiB. */
-    uint64_t memtable_bytes;   /* Unflushed writes of all tables: 128 MiB. */
-    uint64_t change_log_bytes; /* Changed keys kept on disk for each table: 1 GiB. */
-    int64_t idle_flush_ms;     /* A table flushes after this long without a write: 5 s. Negative for never. */
-    bool no_sync;              /* Acknowledged writes survive a crash of the process, but not of the machine. */
-} lsm_options;
-
-/* The block cache and the memory budget. */
-typedef struct lsm_shared lsm_shared;
 
 status lsm_shared_create(lsm_shared **out, const lsm_options *options, error_info *err);
 void lsm_shared_free(lsm_shared *shared); /* Accepts NULL. */

@@ -4,7 +4,7 @@
 #include <sys/random.h>
 
 static const char NAME[] = "MANIFEST";
-static const file_format FORMAT = {"RBMANIFE", 1};
+static const file_format FORMAT = {"RBMANIFE", 2};
 
 /* Starting afresh among files that have lost their manifest would sweep them away. */
 static status check_no_files(const lsm_folder *folder, const char *extension, error_info *err)
@@ -41,6 +41,8 @@ static void encode_runs(buffer *out, run_list runs)
             buffer_add_varint(out, file->number);
             buffer_add_varint(out, file->stored_bytes);
             buffer_add_varint(out, file->plain_bytes);
+            buffer_add_varint(out, file->entry_count);
+            buffer_add_varint(out, file->tombstone_count);
             buffer_add_varint(out, (uint64_t)file->oldest_ms);
             buffer_add_varint(out, (uint64_t)file->newest_ms);
             buffer_add_sized(out, file->first_key);
@@ -83,6 +85,7 @@ static status malformed(const lsm_folder *folder, error_info *err)
 static bool take_summary(file_summary *out, slice *in)
 {
     return take_varint(&out->number, in) && take_varint(&out->stored_bytes, in) && take_varint(&out->plain_bytes, in) &&
+           take_varint(&out->entry_count, in) && take_varint(&out->tombstone_count, in) &&
            take_natural(&out->oldest_ms, in) && take_natural(&out->newest_ms, in) && take_sized(&out->first_key, in) &&
            take_sized(&out->last_key, in);
 }

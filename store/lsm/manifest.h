@@ -4,7 +4,8 @@
  *     store id (16 bytes) | next file number | clock | 1 if rows carry their time | flushed seq | changes since
  *     mark count, and for each: seq | time
  *     count of row runs | count of change runs, and for each run: last seq | file count, and for each file:
- *         number | stored bytes | plain bytes | oldest time | newest time | size | first key | size | last key
+ *         number | stored bytes | plain bytes | entries | tombstones | oldest time | newest time
+ *         | size | first key | size | last key
  */
 #pragma once
 #include "store/lsm/timeline.h"

@@ -1,11 +1,11 @@
 #include "store/lsm/memtable.h"
-#include "store/base/arena.h"
 #include "store/base/sort.h"
 #include "store/lsm/prefetch.h"
+#include "store/lsm/slab.h"
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { FIRST_SLOT_COUNT = 256, SLOT_GROWTH = 4, ORDER_RATIO = 8, ROWS_AHEAD = 6, USUAL_ROW_BYTES = 384 };
+enum { FIRST_SLOT_COUNT = 256, ORDER_RATIO = 8, ROWS_AHEAD = 6, USUAL_ROW_BYTES = 384 };
 
 struct memtable_write {
     fragment value;
@@ -21,16 +21,12 @@ struct memtable_row {
     uint8_t key[];
 };
 
-typedef struct slot {
-    memtable_row *_Atomic row;
-    uint64_t hash; /* Set before `row`. */
-} slot;
-
-/* Open addressing. An outgrown table stays in the arena, for the readers that are still in it. */
+/* Open addressing. A slot is 0, or a row's place in `rows`, counted from 1, above the low half of its key's hash. An
+ * outgrown table stays in the slab, for the readers that are still in it. */
 typedef struct slot_table {
     size_t mask;
-    const memtable_row **rows; /* In order of arrival. */
-    slot slots[];
+    memtable_row **rows; /* In order of arrival. */
+    _Atomic uint64_t slots[];
 } slot_table;
 
 struct memtable {
@@ -41,7 +37,7 @@ struct memtable {
     _Atomic uint64_t bytes;
 
     /* The writer's. */
-    arena memory;
+    slab memory;
     buffer merged, spare, directory;
 
     pthread_mutex_t sorting;
@@ -78,7 +74,7 @@ void memtable_release(memtable *table)
     if (table == NULL || atomic_fetch_sub(&table->references, 1) > 1)
         return;
     memtable_order_release(table->order);
-    arena_free(&table->memory);
+    slab_free(&table->memory);
     buffer_free(&table->merged);
     buffer_free(&table->spare);
     buffer_free(&table->directory);
@@ -94,41 +90,41 @@ uint64_t memtable_bytes(const memtable *table)
 static memtable_row *probe(const slot_table *slots, size_t *position, slice key, uint64_t hash)
 {
     for (*position = hash & slots->mask;; *position = (*position + 1) & slots->mask) {
-        const slot *s = &slots->slots[*position];
-        memtable_row *r = atomic_load_explicit(&s->row, memory_order_acquire);
-        if (r == NULL || (s->hash == hash && slice_equal(key_of(r), key)))
-            return r;
+        const uint64_t slot = atomic_load_explicit(&slots->slots[*position], memory_order_acquire);
+        if (slot == 0)
+            return NULL;
+        if ((uint32_t)slot == (uint32_t)hash && slice_equal(key_of(slots->rows[(slot >> 32) - 1]), key))
+            return slots->rows[(slot >> 32) - 1];
     }
 }
 
-static void fill_slot(slot *s, memtable_row *r, uint64_t hash)
+static size_t rows_that_fit(size_t slot_count)
 {
-    s->hash = hash;
-    atomic_store_explicit(&s->row, r, memory_order_release);
+    return slot_count / 4 * 3;
 }
 
 static slot_table *grow_slots(memtable *table, const slot_table *old)
 {
-    const size_t count = old != NULL ? (old->mask + 1) * SLOT_GROWTH : FIRST_SLOT_COUNT;
-    slot_table *grown = arena_zalloc(&table->memory, 1, sizeof *grown + count * sizeof(slot));
-    const memtable_row **rows = arena_alloc(&table->memory, count * sizeof *rows);
-    if (grown == NULL || rows == NULL)
+    const size_t count = old != NULL ? 2 * (old->mask + 1) : FIRST_SLOT_COUNT;
+    const size_t slot_bytes = count * sizeof(uint64_t), row_bytes = rows_that_fit(count) * sizeof(memtable_row *);
+    slot_table *grown = count <= UINT32_MAX ? slab_alloc(&table->memory, sizeof *grown + slot_bytes + row_bytes) : NULL;
+    if (grown == NULL)
         return NULL;
+    memset((void *)grown->slots, 0, slot_bytes);
     grown->mask = count - 1;
-    grown->rows = rows;
-    if (old != NULL)
-        memcpy((void *)rows, (const void *)old->rows, table->row_count * sizeof *rows);
+    grown->rows = (memtable_row **)(grown->slots + count);
     for (size_t i = 0; old != NULL && i <= old->mask; i++) {
-        memtable_row *r = old->slots[i].row;
-        if (r == NULL)
-            continue;
-        size_t position = old->slots[i].hash & grown->mask;
-        while (grown->slots[position].row != NULL)
+        const uint64_t slot = old->slots[i];
+        size_t position = slot & grown->mask;
+        while (slot != 0 && grown->slots[position] != 0)
             position = (position + 1) & grown->mask;
-        fill_slot(&grown->slots[position], r, old->slots[i].hash);
+        if (slot != 0)
+            atomic_store_explicit(&grown->slots[position], slot, memory_order_relaxed);
     }
-    if (old != NULL)
-        count_bytes(table, count * sizeof(slot));
+    if (old != NULL) {
+        memcpy((void *)grown->rows, (const void *)old->rows, table->row_count * sizeof *grown->rows);
+        count_bytes(table, slot_bytes + row_bytes);
+    }
     table->slots = grown;
     return grown;
 }
@@ -136,7 +132,7 @@ static slot_table *grow_slots(memtable *table, const slot_table *old)
 static memtable_row *find_or_add_row(memtable *table, slice key, uint64_t hash)
 {
     slot_table *slots = table->slots;
-    if (slots == NULL || table->row_count > slots->mask / 4 * 3)
+    if (slots == NULL || table->row_count == rows_that_fit(slots->mask + 1))
         slots = grow_slots(table, slots);
     if (slots == NULL)
         return NULL;
@@ -145,17 +141,17 @@ static memtable_row *find_or_add_row(memtable *table, slice key, uint64_t hash)
     if (r != NULL)
         return r;
 
-    r = arena_alloc(&table->memory, sizeof *r + key.size);
+    r = slab_alloc(&table->memory, sizeof *r + key.size);
     if (r == NULL)
         return NULL;
     atomic_init(&r->newest, NULL);
     r->key_size = (uint32_t)key.size;
     slice_copy_to(r->key, key);
-    fill_slot(&slots->slots[position], r, hash);
     const size_t count = table->row_count;
     slots->rows[count] = r;
+    atomic_store_explicit(&slots->slots[position], (count + 1) << 32 | (uint32_t)hash, memory_order_release);
     atomic_store_explicit(&table->row_count, count + 1, memory_order_release);
-    count_bytes(table, sizeof *r + key.size + 2 * sizeof(memtable_row *)); /* With its two places in order. */
+    count_bytes(table, sizeof *r + key.size + sizeof(memtable_row *)); /* With its place in order. */
     return r;
 }
 
@@ -201,7 +197,7 @@ status memtable_add(memtable *table, slice key, uint64_t key_hash, const fragmen
     value.directory = make_directory(table, value.cells);
 
     const size_t size = sizeof(memtable_write) + value.directory.size + value.cells.size;
-    memtable_write *w = arena_alloc(&table->memory, size);
+    memtable_write *w = slab_alloc(&table->memory, size);
     if (w == NULL || table->merged.failed || table->spare.failed || table->directory.failed)
         return error_no_memory(err);
     uint8_t *directory = (uint8_t *)(w + 1), *cells = slice_copy_to(directory, value.directory);
@@ -251,18 +247,20 @@ const memtable_write *memtable_last_write(const memtable *table)
     return table->last_write;
 }
 
-bool memtable_next_change(slice *key, const memtable_write **position, uint64_t since_seq, uint64_t upto_seq)
+const fragment *memtable_next_change(slice *key, const memtable_write **position, uint64_t since_seq, uint64_t upto_seq)
 {
     while (*position != NULL && (*position)->value.seq > since_seq) {
         const memtable_write *w = *position;
         *position = w->previous;
+        /* Writes mostly lie one after another, and the processor does not foresee a walk back through them. */
+        prefetch_bytes((const char *)w - ROWS_AHEAD * USUAL_ROW_BYTES, USUAL_ROW_BYTES);
         /* A row is named at the first of its writes in the interval. */
         if (w->value.seq <= upto_seq && (w->replaced == NULL || w->replaced->value.seq <= since_seq)) {
             *key = key_of(w->row);
-            return true;
+            return visible_in(w->row, upto_seq);
         }
     }
-    return false;
+    return NULL;
 }
 
 static memtable_order *retain_order(memtable_order *order)
@@ -281,7 +279,7 @@ void memtable_order_release(memtable_order *order)
     }
 }
 
-static memtable_order *sort_rows(const memtable_row *const *rows, size_t count, memtable_order *older)
+static memtable_order *sort_rows(memtable_row *const *rows, size_t count, memtable_order *older)
 {
     memtable_order *order = malloc(sizeof *order + count * sizeof(memtable_row *));
     slice *keys = malloc(count * sizeof *keys);

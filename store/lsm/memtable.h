@@ -29,9 +29,11 @@ void memtable_undo(memtable *table, uint64_t seq);
 const fragment *memtable_find(const memtable *table, slice key, uint64_t key_hash, uint64_t seq);
 void memtable_prefetch(const memtable *table, uint64_t key_hash); /* For a find or an add that comes soon. */
 
-/* Walks the keys written after `since_seq` and up to `upto_seq`, newest first, each once. */
+/* Walks the keys written after `since_seq` and up to `upto_seq`, newest first, each once. Returns the key's newest
+ * fragment up to `upto_seq`, or NULL at the end. */
 const memtable_write *memtable_last_write(const memtable *table);
-bool memtable_next_change(slice *key, const memtable_write **position, uint64_t since_seq, uint64_t upto_seq);
+const fragment *memtable_next_change(slice *key, const memtable_write **position, uint64_t since_seq,
+                                     uint64_t upto_seq);
 
 /* Some of the rows, in key order. A chain of these has each row once, and about log8(rows) links. */
 typedef struct memtable_order {

@@ -1,9 +1,9 @@
 #include "store/lsm/merger.h"
 #include <stdlib.h>
 
-status lsm_merger_open(merger *m, layers where, bool reverse, read_tally *tally, error_info *err)
+status lsm_merger_open(merger *m, layers where, bool reverse, block_reader *reader, error_info *err)
 {
-    *m = (merger){.pass.reverse = reverse, .seq = where.seq, .tally = tally};
+    *m = (merger){.pass.reverse = reverse, .seq = where.seq, .reader = reader};
     size_t count = where.runs.count;
     for (size_t i = 0; i < COUNT_OF(m->orders); i++) {
         const status rc =
@@ -66,14 +66,15 @@ static status settle_in_order(const merger *m, merger_source *s)
 static status seek_in_file(merger *m, merger_source *s, sorted_file *file, error_info *err)
 {
     blooms_answer answer;
-    status rc = sorted_file_check_blooms(file, &answer, &m->query, m->tally, err);
+    status rc = sorted_file_check_blooms(file, &answer, &m->query, m->reader, err);
     if (rc != STATUS_OK)
         return rc;
     if (answer == BLOOMS_ABSENT)
         return STATUS_DONE;
-    rc = file_cursor_seek(&s->cursor, file, &m->pass, m->tally, err);
+    rc = file_cursor_seek(&s->cursor, file, &m->pass, m->reader, err);
     if (answer == BLOOMS_MAYBE && m->query.exact)
-        m->tally->bloom_false_positives += rc == STATUS_DONE || (rc == STATUS_OK && is_beyond(&m->pass, s->cursor.key));
+        m->reader->bloom_false_positives +=
+            rc == STATUS_DONE || (rc == STATUS_OK && is_beyond(&m->pass, s->cursor.key));
     s->key = s->cursor.key;
     s->value = &s->cursor.value;
     return rc;
@@ -122,7 +123,7 @@ static status step_source(merger *m, merger_source *s, error_info *err)
         move_on(m, s);
         return settle_in_order(m, s);
     }
-    const status rc = file_cursor_step(&s->cursor, &m->pass, m->tally, err);
+    const status rc = file_cursor_step(&s->cursor, &m->pass, m->reader, err);
     s->key = s->cursor.key;
     if (rc != STATUS_DONE)
         return rc;

@@ -1,10 +1,11 @@
 /* store/lsm/merger.h: walks the keys of several layers in order, in either direction, each key once.
  *
- * Ownership: borrows the layers, the tally and the keys of the range.
+ * Ownership: borrows the layers, the reader and the keys of the range.
  * Threads:   one at a time.
  */
 #pragma once
 #include "store/lsm/assembly.h"
+#include "store/lsm/file_cursor.h"
 #include "store/lsm/view.h"
 
 /* A run, or one link of a memtable's order. */
@@ -29,14 +30,14 @@ typedef struct merger {
     traversal pass;
     blooms_query query;
     uint64_t seq;
-    read_tally *tally;
+    block_reader *reader;
     memtable_order *orders[2];
     merger_source *sources; /* Newest first. */
     size_t source_count;
 } merger;
 
 /* It is empty until lsm_merger_seek. */
-status lsm_merger_open(merger *m, layers where, bool reverse, read_tally *tally, error_info *err);
+status lsm_merger_open(merger *m, layers where, bool reverse, block_reader *reader, error_info *err);
 void lsm_merger_close(merger *m);
 
 /* Goes to just before the range. A zeroed query asks no bloom. */

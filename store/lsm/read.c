@@ -9,6 +9,11 @@ static int64_t instant_of(lsm_store *store, const rows_read *read)
     return read->now_ms == 0 && store->settings.ttl_ms > 0 ? lsm_state_now_ms(store) : read->now_ms;
 }
 
+static cache_claim claim_of(const rows_read *read)
+{
+    return read->once ? CACHE_NEVER : CACHE_ALWAYS;
+}
+
 status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys, size_t count, const rows_read *read,
                     error_info *err)
 {
@@ -18,7 +23,7 @@ status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys
     lookup l;
     lsm_lookup_begin(&l, lsm_view_layers(v, seq), &store->settings, instant_of(store, read));
     l.assembly.columns = read->columns;
-    l.tally.once = read->once;
+    l.reader.claim = claim_of(read);
     status rc = STATUS_OK;
     for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
         rc = lsm_lookup_row(&l, &out[i], keys[i], blooms_hash_key(keys[i]), err);
@@ -27,7 +32,7 @@ status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys
         else if (rc == STATUS_NOT_FOUND)
             rc = STATUS_OK;
     }
-    lsm_state_count(store, &l.tally);
+    lsm_state_count(store, &l.reader);
     lsm_lookup_end(&l);
     lsm_view_release(v);
     return rc;
@@ -44,7 +49,7 @@ typedef struct lsm_cursor {
     lsm_store *store;
     view *view;
     expiry expiry;
-    read_tally tally;
+    block_reader reader;
     merger merger;
     assembly assembly;
     buffer bounds;
@@ -53,7 +58,7 @@ typedef struct lsm_cursor {
 static status cursor_seek(rows_cursor *base, key_range range, error_info *err)
 {
     lsm_cursor *cursor = (lsm_cursor *)base;
-    lsm_state_count(cursor->store, &cursor->tally);
+    lsm_state_count(cursor->store, &cursor->reader);
     buffer_clear(&cursor->bounds);
     buffer_add(&cursor->bounds, range.low);
     buffer_add(&cursor->bounds, range.high);
@@ -107,7 +112,7 @@ static status cursor_skip(rows_cursor *base, uint64_t *skipped, uint64_t limit, 
 static void cursor_close(rows_cursor *base)
 {
     lsm_cursor *cursor = (lsm_cursor *)base;
-    lsm_state_count(cursor->store, &cursor->tally);
+    lsm_state_count(cursor->store, &cursor->reader);
     lsm_merger_close(&cursor->merger);
     assembly_free(&cursor->assembly);
     buffer_free(&cursor->bounds);
@@ -128,9 +133,9 @@ status lsm_scan(rows_store *base, rows_cursor **out, const rows_read *read, bool
                            .store = store,
                            .view = v,
                            .expiry = {store->settings.ttl_ms, instant_of(store, read)},
-                           .tally = {.once = read->once},
-                           .assembly = {.columns = read->columns, .tally = &cursor->tally}};
-    const status rc = lsm_merger_open(&cursor->merger, lsm_view_layers(v, seq), reverse, &cursor->tally, err);
+                           .reader = {.claim = claim_of(read), .unneeded = read->unneeded},
+                           .assembly = {.columns = read->columns, .reader = &cursor->reader}};
+    const status rc = lsm_merger_open(&cursor->merger, lsm_view_layers(v, seq), reverse, &cursor->reader, err);
     if (rc != STATUS_OK) {
         cursor_close(&cursor->base);
         return rc;

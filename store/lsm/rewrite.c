@@ -4,7 +4,7 @@
 
 typedef struct rewriter {
     const rewrite_job *job;
-    read_tally tally;
+    block_reader reader;
     merger merger;
     assembly assembly;
     sorted_writer *writer;
@@ -26,7 +26,7 @@ static status emit(rewriter *r, slice key, const fragment *f, error_info *err)
     status rc = STATUS_OK;
     if (r->writer == NULL)
         rc = sorted_writer_create(&r->writer, job->folder, atomic_fetch_add(job->next_file, 1), job->settings,
-                                  job->inputs.memtables[0] != NULL, err);
+                                  job->hurried, err);
     if (rc == STATUS_OK)
         rc = sorted_writer_add(r->writer, key, f, err);
     return rc == STATUS_OK && sorted_writer_is_full(r->writer) ? end_file(r, err) : rc;
@@ -68,7 +68,7 @@ static status rewrite_key(rewriter *r, error_info *err)
 static status emit_layers(rewriter *r, error_info *err)
 {
     const rewrite_job *job = r->job;
-    status rc = lsm_merger_open(&r->merger, job->inputs, false, &r->tally, err);
+    status rc = lsm_merger_open(&r->merger, job->inputs, false, &r->reader, err);
     if (rc == STATUS_OK)
         rc = lsm_merger_seek(&r->merger, (key_range){0}, &(blooms_query){0}, err);
     while (rc == STATUS_OK) {
@@ -92,8 +92,10 @@ static status emit_feed(rewriter *r, rows_feed *rows, error_info *err)
 /* From the job's layers if `rows` is NULL. */
 static status write_run(run **out, const rewrite_job *job, rows_feed *rows, error_info *err)
 {
-    rewriter r = {
-        .job = job, .tally.once = true, .assembly.tally = &r.tally, .output = lsm_run_create(job->inputs.seq)};
+    rewriter r = {.job = job,
+                  .reader.claim = CACHE_NEVER,
+                  .assembly.reader = &r.reader,
+                  .output = lsm_run_create(job->inputs.seq)};
     *out = NULL;
     if (r.output == NULL)
         return error_no_memory(err);

@@ -2,19 +2,19 @@
  *
  *     block...  | bloom lines | catalog | footer
  *
- *     block:    zstd frame | checksum of it, the file's number and the offset (u32)
+ *     block:    size (varint) | noise | size (varint) | the bulk as a zstd frame, or nothing | the body as one
+ *               | checksum of all that, the file's number and the offset (u32)
  *     catalog:  description of the blooms
  *               size (varint) | zstd dictionary, perhaps empty
- *               block count (varint) | stored size of each (varint)...
- *               row block count (varint), and for each:
- *                   piece blocks since the last row block (varint)
- *                   entries x 2, plus 1 if any is a tombstone (varint)
- *                   size (varint) | separator
+ *               block count (varint), and for each:
+ *                   stored size (varint)
+ *                   entries x 2, plus 1 if any is a tombstone; 0 for a piece (u8)
+ *               size (varint) | the separators of the row blocks, as in separators.h
  *     footer:   offset of the bloom lines (u64) | offset of the catalog (u64)
  *               XXH3-64, seeded with the file's number, from the bloom lines up to here (u64)
  *               format version (u32) | magic (8 bytes)
  *
- * A row block holds the keys from its separator up to the next block's; the first separator is empty.
+ * transpose_format.h has the parts of a row block. A piece block has only a body, which is its cells.
  * The numbers in the checksums catch a block or a file that is sound but in the wrong place.
  */
 #pragma once
@@ -28,9 +28,14 @@ enum {
     SORTED_BLOCK_BYTES_MAX = 1 << 30,
 };
 
-static const file_format SORTED_FORMAT = {"RBSORTED", 1};
+static const file_format SORTED_FORMAT = {"RBSORTED", 2};
 
-static inline uint32_t sorted_block_checksum(slice frame, uint64_t file_number, uint64_t offset)
+typedef struct block_parts {
+    slice noise, body, bulk;
+} block_parts;
+
+static inline uint32_t sorted_block_checksum(slice stored, uint64_t file_number, uint64_t offset)
 {
-    return (uint32_t)(XXH3_64bits(frame.data, frame.size) ^ XXH3_64bits_withSeed(&offset, sizeof offset, file_number));
+    return (uint32_t)(XXH3_64bits(stored.data, stored.size) ^
+                      XXH3_64bits_withSeed(&offset, sizeof offset, file_number));
 }

@@ -1,10 +1,16 @@
 #include "store/lsm/sorted_writer.h"
 #include "store/lsm/compressor.h"
-#include "store/lsm/sorted_format.h"
+#include "store/lsm/separators.h"
 #include "store/lsm/transpose.h"
 #include <stdlib.h>
 
-enum { FULL_PLAIN_BYTES = 256 << 20, FULL_HASH_BYTES = 16 << 20, HURRIED_LEVEL = 1, LEVEL = 3 };
+enum {
+    FULL_PLAIN_BYTES = 256 << 20,
+    FULL_HASH_BYTES = 16 << 20,
+    HURRIED_LEVEL = 1,
+    LEVEL = 3,
+    BLOCK_BYTES_MAX = 3 * BLOCK_BYTES / 2
+};
 
 struct sorted_writer {
     const lsm_folder *folder;
@@ -17,14 +23,12 @@ struct sorted_writer {
 
     /* The row block being filled. */
     buffer entries;
-    buffer transposed, scratch;
-    buffer separator;
+    size_t full_bytes;
     uint32_t entry_count;
-    uint32_t piece_count;
     bool has_tombstones;
 
-    buffer row_blocks; /* Their part of the catalog. */
-    uint32_t row_block_count;
+    transposer transposer;
+    separators_builder separators;
 };
 
 status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint64_t number,
@@ -37,6 +41,7 @@ status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint6
     *writer = (sorted_writer){.folder = folder,
                               .blocks = {.file_number = number, .level = hurried ? HURRIED_LEVEL : LEVEL},
                               .blooms = {.settings = settings},
+                              .full_bytes = BLOCK_BYTES,
                               .summary = {.number = number, .oldest_ms = INT64_MAX}};
     const status rc = lsm_folder_open(&writer->blocks.file, folder, number, FOLDER_SORTED, ENV_CREATE, err);
     if (rc != STATUS_OK) {
@@ -47,20 +52,21 @@ status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint6
     return STATUS_OK;
 }
 
+/* A block's worth is reckoned by what zstd is given, so there are more rows in it if they repeat their columns. */
 static status end_row_block(sorted_writer *writer, error_info *err)
 {
-    buffer_clear(&writer->transposed);
-    transpose_pack(&writer->transposed, &writer->scratch, buffer_slice(&writer->entries));
-    if (writer->entries.failed || writer->transposed.failed || writer->separator.failed)
-        return error_no_memory(err);
-    buffer_add_varint(&writer->row_blocks, writer->piece_count);
-    buffer_add_varint(&writer->row_blocks, 2UL * writer->entry_count + writer->has_tombstones);
-    buffer_add_sized(&writer->row_blocks, buffer_slice(&writer->separator));
-    writer->row_block_count++;
+    block_parts parts;
+    status rc = buffer_status(&writer->entries, err);
+    if (rc == STATUS_OK)
+        rc = transposer_pack(&writer->transposer, &parts, buffer_slice(&writer->entries), err);
+    if (rc != STATUS_OK)
+        return rc;
+    rc = compressor_add(&writer->blocks, &parts, (uint8_t)(2 * writer->entry_count + writer->has_tombstones), err);
+    const size_t worth = BLOCK_BYTES * writer->entries.size / (parts.body.size + parts.bulk.size);
+    writer->full_bytes = worth < BLOCK_BYTES_MAX ? worth : BLOCK_BYTES_MAX;
     writer->plain_bytes += writer->entries.size;
-    const status rc = compressor_add(&writer->blocks, buffer_slice(&writer->transposed), err);
     writer->entries.size = 0;
-    writer->entry_count = writer->piece_count = 0;
+    writer->entry_count = 0;
     writer->has_tombstones = false;
     return rc;
 }
@@ -72,9 +78,8 @@ static status cut_into_pieces(sorted_writer *writer, fragment *wide, error_info 
     while (wide->cells.size > 0) {
         const slice cells = piece_take(&wide->cells);
         directory_add(&writer->directory, cells, writer->blocks.block_count);
-        writer->piece_count++;
         writer->plain_bytes += cells.size;
-        const status rc = compressor_add(&writer->blocks, cells, err);
+        const status rc = compressor_add(&writer->blocks, &(block_parts){.body = cells}, 0, err);
         if (rc != STATUS_OK)
             return rc;
     }
@@ -88,8 +93,10 @@ static void summarise(sorted_writer *writer, slice key, const fragment *f)
         buffer_set(&writer->first_key, key);
     buffer_set(&writer->last_key, key);
     writer->entry_count++;
+    writer->summary.entry_count++;
     if (f->kind == FRAGMENT_TOMBSTONE) {
         writer->has_tombstones = true;
+        writer->summary.tombstone_count++;
         return;
     }
     if (f->written_ms < writer->summary.oldest_ms)
@@ -101,10 +108,11 @@ static void summarise(sorted_writer *writer, slice key, const fragment *f)
 status sorted_writer_add(sorted_writer *writer, slice key, const fragment *f, error_info *err)
 {
     status rc = STATUS_OK;
-    if (writer->entries.size >= BLOCK_BYTES) {
+    if (writer->entries.size >= writer->full_bytes || writer->entry_count == BLOCK_ENTRIES_MAX)
         rc = end_row_block(writer, err);
-        const size_t shared = slice_shared_prefix(buffer_slice(&writer->last_key), key);
-        buffer_set(&writer->separator, slice_take(key, shared + 1));
+    if (writer->entry_count == 0) {
+        const slice last = buffer_slice(&writer->last_key);
+        separators_add(&writer->separators, slice_take(key, last.size > 0 ? slice_shared_prefix(last, key) + 1 : 0));
     }
     fragment stored = *f;
     if (rc == STATUS_OK && f->cells.size > WIDE_BYTES)
@@ -136,16 +144,15 @@ static status encode_tail(sorted_writer *writer, buffer *tail, error_info *err)
 
     buffer_add_sized(tail, buffer_slice(&writer->blocks.dictionary));
     buffer_add_varint(tail, writer->blocks.block_count);
-    buffer_add(tail, buffer_slice(&writer->blocks.stored_sizes));
-    buffer_add_varint(tail, writer->row_block_count);
-    buffer_add(tail, buffer_slice(&writer->row_blocks));
+    buffer_add(tail, buffer_slice(&writer->blocks.described));
+    buffer_add_sized(tail, buffer_slice(&writer->separators.bytes));
 
     buffer_add_u64le(tail, writer->blocks.stored_bytes);
     buffer_add_u64le(tail, catalog_offset);
     buffer_add_u64le(tail, XXH3_64bits_withSeed(tail->data, tail->size, writer->summary.number));
     buffer_add_u32le(tail, SORTED_FORMAT.version);
     buffer_add(tail, slice_of(SORTED_FORMAT.magic, FILE_MAGIC_BYTES));
-    const bool failed = writer->row_blocks.failed || writer->first_key.failed || writer->last_key.failed;
+    const bool failed = writer->separators.bytes.failed || writer->first_key.failed || writer->last_key.failed;
     return failed ? error_no_memory(err) : buffer_status(tail, err);
 }
 
@@ -182,9 +189,7 @@ void sorted_writer_free(sorted_writer *writer)
     buffer_free(&writer->last_key);
     buffer_free(&writer->directory);
     buffer_free(&writer->entries);
-    buffer_free(&writer->transposed);
-    buffer_free(&writer->scratch);
-    buffer_free(&writer->separator);
-    buffer_free(&writer->row_blocks);
+    transposer_free(&writer->transposer);
+    separators_builder_free(&writer->separators);
     free(writer);
 }

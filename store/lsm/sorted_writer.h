@@ -7,8 +7,8 @@
 
 typedef struct sorted_writer sorted_writer;
 
-/* With NULL `settings` the file has no blooms. Borrows `folder` and `settings`. A `hurried` file, such as a
- * flush that writes may be waiting for, is compressed less. */
+/* With NULL `settings` the file has no blooms. Borrows `folder` and `settings`. A `hurried` file, which
+ * competes with writes for the processor, is compressed less. */
 status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint64_t number,
                             const rows_settings *settings, bool hurried, error_info *err);
 

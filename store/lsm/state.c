@@ -41,15 +41,15 @@ static void move_count(_Atomic uint64_t *total, uint64_t *count)
     *count = 0;
 }
 
-void lsm_state_count(lsm_store *store, read_tally *tally)
+void lsm_state_count(lsm_store *store, block_reader *reader)
 {
-    if (tally->once)
+    if (reader->claim == CACHE_NEVER)
         return;
-    move_count(&store->counters.blocks_read, &tally->blocks_read);
-    move_count(&store->counters.cache_misses, &tally->cache_misses);
-    move_count(&store->counters.bloom_checks, &tally->bloom_checks);
-    move_count(&store->counters.bloom_skips, &tally->bloom_skips);
-    move_count(&store->counters.bloom_false_positives, &tally->bloom_false_positives);
+    move_count(&store->counters.blocks_read, &reader->blocks_read);
+    move_count(&store->counters.cache_misses, &reader->cache_misses);
+    move_count(&store->counters.bloom_checks, &reader->bloom_checks);
+    move_count(&store->counters.bloom_skips, &reader->bloom_skips);
+    move_count(&store->counters.bloom_false_positives, &reader->bloom_false_positives);
 }
 
 void lsm_state_notify(lsm_store *store)

@@ -92,6 +92,6 @@ uint64_t lsm_state_charge(lsm_store *store, uint64_t bytes_before, uint64_t byte
 
 /* Adds a reader's costs to the store's, and zeroes them. A long pass would drown the others' figures, and is
  * left out. */
-void lsm_state_count(lsm_store *store, read_tally *tally);
+void lsm_state_count(lsm_store *store, block_reader *reader);
 
 void lsm_state_notify(lsm_store *store);

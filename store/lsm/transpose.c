@@ -1,358 +1,225 @@
 #include "store/lsm/transpose.h"
+#include "store/base/ordered.h"
+#include "store/lsm/transpose_format.h"
 
-enum { ROWS_MAX = 64, COLUMNS_MAX = 64, PLAIN_BYTES_MAX = 1 << 20, STEPPING_BYTES_MIN = 5 };
-enum { HEAD_PARTIAL = 1, HEAD_STEPS = 2 };
+enum { BULKY_VALUE_BYTES = 32 };
 
-typedef struct column_head {
-    slice bytes;   /* What each of its cells starts with: the sized column, and the type. */
-    uint64_t rows; /* A bit for each that has it. */
-    bool steps;
-} column_head;
+/* A block that is being taken apart. */
+typedef struct split_block {
+    size_t row_count;
+    slice stems[BLOCK_ENTRIES_MAX];
+    slice cells[BLOCK_ENTRIES_MAX]; /* Those that are still to be written. */
+    uint8_t flags[BLOCK_ENTRIES_MAX];
+    uint64_t seqs[BLOCK_ENTRIES_MAX], times[BLOCK_ENTRIES_MAX];
+    size_t time_count;
 
-static bool is_integer(const column_head *head)
+    size_t column_count, cell_count;
+    column_head heads[TRANSPOSE_COLUMNS_MAX + 1];
+    const uint64_t *numbers[TRANSPOSE_COLUMNS_MAX]; /* Of a column of integers; else NULL. */
+    uint64_t number_room[TRANSPOSE_CELLS_MAX];
+} split_block;
+
+static bool split_rows(split_block *b, slice entries)
 {
-    return head->bytes.data[head->bytes.size - 1] == CELL_INTEGER;
-}
-
-static uint64_t all_rows(size_t count)
-{
-    return UINT64_MAX >> (64 - count);
-}
-
-static size_t varint_size(uint64_t value)
-{
-    size_t size = 1;
-    for (; value >= 0x80; value >>= 7)
-        size++;
-    return size;
-}
-
-static inline bool take_head(slice *out, slice *in)
-{
-    const slice before = *in;
-    slice column;
-    uint8_t type;
-    if (!take_sized(&column, in) || !take_u8(&type, in))
-        return false;
-    *out = slice_take(before, before.size - in->size);
-    return true;
-}
-
-static inline bool take_integer(slice *out, slice *in)
-{
-    size_t size = 0;
-    while (size < in->size && in->data[size] >= 0x80)
-        size++;
-    return take_bytes(out, in, size + 1);
-}
-
-/* An entry's flags, seq and written_ms. */
-static inline bool take_stamp(slice *out, slice *in)
-{
-    const slice before = *in;
-    uint8_t flags;
-    slice number;
-    if (!take_u8(&flags, in) || (flags & BLOCK_FLAG_WIDE) || !take_integer(&number, in) ||
-        ((flags & BLOCK_FLAG_TIMED) && !take_integer(&number, in)))
-        return false;
-    *out = slice_take(before, before.size - in->size);
-    return true;
-}
-
-typedef struct plain_rows {
-    slice keys[ROWS_MAX], stamps[ROWS_MAX];
-    slice cells[ROWS_MAX]; /* Those that are still to be written. */
-    size_t count;
-} plain_rows;
-
-static bool split_rows(plain_rows *rows, slice entries)
-{
-    for (rows->count = 0; entries.size != 0; rows->count++) {
-        const size_t at = rows->count;
-        if (at == ROWS_MAX || !take_sized(&rows->keys[at], &entries) || !take_stamp(&rows->stamps[at], &entries) ||
-            !take_sized(&rows->cells[at], &entries))
+    for (b->row_count = b->time_count = 0; entries.size != 0; b->row_count++) {
+        const size_t at = b->row_count;
+        fragment f;
+        if (at == BLOCK_ENTRIES_MAX || !block_take_entry(&b->stems[at], &f, &entries) || f.directory.size > 0)
             return false;
+        b->cells[at] = f.cells;
+        b->flags[at] = block_flags_of(&f);
+        b->seqs[at] = f.seq;
+        if (f.written_ms != 0)
+            b->times[b->time_count++] = (uint64_t)f.written_ms;
     }
-    return rows->count > 1;
-}
-
-static bool precedes(slice head, slice other)
-{
-    slice column = SLICE_EMPTY;
-    slice other_column = SLICE_EMPTY;
-    take_sized(&column, &head);
-    take_sized(&other_column, &other);
-    return slice_compare(column, other_column) < 0;
+    return b->row_count > 1;
 }
 
 /* The least column that some row has next; its `rows` are 0 if there is none. False for malformed cells. */
-static bool find_next_column(column_head *out, const plain_rows *rows)
+static bool find_next_column(column_head *out, const split_block *b)
 {
     out->rows = 0;
-    for (size_t r = 0; r < rows->count; r++) {
-        slice cells = rows->cells[r];
+    for (size_t r = 0; r < b->row_count; r++) {
+        slice cells = b->cells[r];
         slice head;
         if (cells.size == 0)
             continue;
         if (out->rows != 0 && slice_starts_with(cells, out->bytes))
             out->rows |= UINT64_C(1) << r;
-        else if (!take_head(&head, &cells))
+        else if (!column_head_take(&head, &cells))
             return false;
-        else if (out->rows == 0 || precedes(head, out->bytes))
+        else if (out->rows == 0 || slice_compare(column_head_name(head), column_head_name(out->bytes)) < 0)
             *out = (column_head){.bytes = head, .rows = UINT64_C(1) << r};
     }
     return true;
 }
 
+static uint64_t coded_number(const uint64_t *numbers, size_t position, bool steps)
+{
+    return steps && position > 0 ? zigzag_encode((int64_t)(numbers[position] - numbers[position - 1]))
+                                 : numbers[position];
+}
+
+/* Returns their coding. */
+static uint8_t pack_numbers(transposer *t, const uint64_t *numbers, size_t count)
+{
+    size_t whole_bytes = 0, step_bytes = 0;
+    for (size_t i = 1; i < count; i++) {
+        whole_bytes += transpose_varint_size(numbers[i]);
+        step_bytes += transpose_varint_size(coded_number(numbers, i, true));
+    }
+    const bool steps = step_bytes + count / 4 < whole_bytes;
+    size_t surprises = 0;
+    for (uint64_t i = 0, previous = 0; i < count; i++) {
+        const uint64_t coded = coded_number(numbers, i, steps);
+        surprises += coded >= 0x80 && coded != previous;
+        previous = coded;
+    }
+    const bool noisy = 2 * surprises > count;
+    for (size_t i = 0; i < count; i++)
+        buffer_add_varint(noisy ? &t->noise : &t->values, coded_number(numbers, i, steps));
+    return (uint8_t)((steps ? CODING_STEPS : 0) | (noisy ? CODING_APART : 0));
+}
+
 /* Whether the bytes are the one spelling of a varint, as only such come back the same. */
 static bool read_integer(uint64_t *out, slice value)
 {
-    uint8_t spelling[VARINT_BYTES_MAX];
     slice rest = value;
-    return take_varint(out, &rest) && rest.size == 0 && store_varint(spelling, *out) == spelling + value.size &&
-           spelling[value.size - 1] == value.data[value.size - 1];
+    return take_varint(out, &rest) && rest.size == 0 && transpose_varint_size(*out) == value.size &&
+           (value.size < VARINT_BYTES_MAX || value.data[VARINT_BYTES_MAX - 1] == 1);
 }
 
-/* The first two decide for all: times in neighbouring rows are large and near each other. */
-static bool pack_integers(buffer *out, column_head *head, const slice *values, size_t count)
+/* Returns their coding. With `alone` there is no other column, and so nothing to gain by setting them apart. */
+static uint8_t pack_strings(transposer *t, const slice *values, size_t count, bool alone)
 {
-    uint64_t previous = 0;
+    uint64_t repeats = 0;
+    size_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t number;
-        if (!read_integer(&number, values[i]))
-            return false;
-        const uint64_t step = zigzag_encode((int64_t)(number - previous));
-        if (i == 1)
-            head->steps = values[i].size >= STEPPING_BYTES_MIN && varint_size(step) < values[i].size;
-        buffer_add_varint(out, head->steps ? step : number);
-        previous = number;
+        if (slice_equal(values[i], i != 0 ? values[i - 1] : SLICE_EMPTY))
+            repeats |= UINT64_C(1) << i;
+        else
+            bytes += values[i].size;
     }
-    return true;
+    const bool bulky = !alone && bytes >= count * BULKY_VALUE_BYTES;
+    buffer *out = bulky ? &t->bulk : &t->values;
+    for (size_t i = 0; i < count; i++, repeats >>= 1) {
+        buffer_add_varint(out, repeats & 1 ? 0 : values[i].size + 1);
+        buffer_add(out, repeats & 1 ? SLICE_EMPTY : values[i]);
+    }
+    return bulky ? CODING_APART : 0;
 }
 
-static bool pack_values(buffer *out, plain_rows *rows, column_head *head)
+static bool pack_column(transposer *t, split_block *b, size_t column)
 {
-    slice values[ROWS_MAX];
-    size_t count = 0;
+    column_head *head = &b->heads[column];
+    slice values[BLOCK_ENTRIES_MAX];
+    size_t count = 0, bytes_left = 0;
     for (uint64_t left = head->rows; left != 0; left &= left - 1) {
-        slice *cells = &rows->cells[__builtin_ctzll(left)];
+        slice *cells = &b->cells[__builtin_ctzll(left)];
         *cells = slice_drop(*cells, head->bytes.size);
         if (!take_sized(&values[count++], cells))
             return false;
+        bytes_left += cells->size;
     }
-    if (is_integer(head))
-        return pack_integers(out, head, values, count);
-    for (size_t i = 0; i < count; i++) {
-        const bool repeats = slice_equal(values[i], i != 0 ? values[i - 1] : SLICE_EMPTY);
-        buffer_add_varint(out, repeats ? 0 : values[i].size + 1);
-        buffer_add(out, repeats ? SLICE_EMPTY : values[i]);
-    }
+    uint64_t *numbers = b->number_room + b->cell_count;
+    b->cell_count += count;
+    if (b->cell_count > TRANSPOSE_CELLS_MAX)
+        return false;
+    b->numbers[column] = column_head_is_integer(head) ? numbers : NULL;
+    for (size_t i = 0; b->numbers[column] != NULL && i < count; i++)
+        if (!read_integer(&numbers[i], values[i]))
+            return false;
+    head->coding = b->numbers[column] != NULL ? pack_numbers(t, numbers, count)
+                                              : pack_strings(t, values, count, column == 0 && bytes_left == 0);
+    head->coding |= count < b->row_count ? CODING_PARTIAL : 0;
     return true;
 }
 
-static void pack_heads(buffer *out, const column_head *heads, size_t count, size_t row_count)
+static bool pack_columns(transposer *t, split_block *b)
 {
-    buffer_add_u8(out, (uint8_t)count);
-    for (size_t i = 0; i < count; i++) {
-        const bool partial = heads[i].rows != all_rows(row_count);
-        buffer_add(out, heads[i].bytes);
-        buffer_add_u8(out, (uint8_t)((partial ? HEAD_PARTIAL : 0) | (heads[i].steps ? HEAD_STEPS : 0)));
-        buffer_add(out, slice_of(&heads[i].rows, partial ? (row_count + 7) / 8 : 0));
-    }
-}
-
-static bool pack_columns(buffer *out, buffer *values, plain_rows *rows)
-{
-    column_head heads[COLUMNS_MAX + 1];
-    size_t count = 0;
-    slice first_row = rows->cells[0];
-    cell only;
-    if (cells_next(&only, &first_row) && first_row.size == 0)
-        return false; /* Rows of one cell have little to gain. */
-    for (;; count++) {
-        if (!find_next_column(&heads[count], rows))
-            return false;
-        if (heads[count].rows == 0)
+    for (b->column_count = b->cell_count = 0; find_next_column(&b->heads[b->column_count], b); b->column_count++) {
+        if (b->heads[b->column_count].rows == 0)
+            return true;
+        if (b->column_count == TRANSPOSE_COLUMNS_MAX || !pack_column(t, b, b->column_count))
             break;
-        if (count == COLUMNS_MAX || !pack_values(values, rows, &heads[count]))
+    }
+    return false;
+}
+
+/* Cuts each row's number off the end of its stem, if it is there in every row. */
+static bool cut_from_stems(split_block *b, const uint64_t *numbers, bool descending)
+{
+    for (size_t r = 0; r < b->row_count; r++) {
+        uint8_t ordered[ORDERED_BYTES_MAX];
+        const size_t size = (size_t)(store_ordered(ordered, zigzag_decode(numbers[r]), descending) - ordered);
+        const slice stem = b->stems[r];
+        if (stem.size < size || !slice_equal(slice_drop(stem, stem.size - size), slice_of(ordered, size)))
             return false;
     }
-    if (count < 2 || values->failed)
-        return false;
-    pack_heads(out, heads, count, rows->count);
-    buffer_add(out, buffer_slice(values));
-    return true;
-}
-
-void transpose_pack(buffer *out, buffer *scratch, slice entries)
-{
-    plain_rows rows;
-    buffer_clear(scratch);
-    if (entries.size > PLAIN_BYTES_MAX || !split_rows(&rows, entries) || !pack_columns(out, scratch, &rows)) {
-        buffer_add_u8(out, 0);
-        buffer_add(out, entries);
-        return;
-    }
-    for (size_t r = 0; r < rows.count; r++) {
-        const size_t shared = r != 0 ? slice_shared_prefix(rows.keys[r - 1], rows.keys[r]) : 0;
-        buffer_add_varint(out, shared);
-        buffer_add_sized(out, slice_drop(rows.keys[r], shared));
-        buffer_add(out, rows.stamps[r]);
-    }
-}
-
-typedef struct packed_row {
-    uint64_t shared;
-    slice key_rest, stamp;
-    size_t cell_bytes;
-    uint8_t *next_cell;
-} packed_row;
-
-typedef struct packed_block {
-    column_head heads[COLUMNS_MAX];
-    size_t column_count;
-    slice values;
-    packed_row rows[ROWS_MAX];
-    size_t row_count;
-} packed_block;
-
-static bool take_heads(packed_block *b, slice *in)
-{
-    for (column_head *head = b->heads; head < b->heads + b->column_count; head++) {
-        uint8_t flags;
-        slice bits;
-        if (!take_head(&head->bytes, in) || !take_u8(&flags, in) ||
-            !take_bytes(&bits, in, flags & HEAD_PARTIAL ? (b->row_count + 7) / 8 : 0))
-            return false;
-        head->steps = (flags & HEAD_STEPS) != 0;
-        head->rows = flags & HEAD_PARTIAL ? 0 : UINT64_MAX;
-        slice_copy_to((uint8_t *)&head->rows, bits);
-        head->rows &= all_rows(b->row_count);
-    }
-    return true;
-}
-
-typedef struct value_reader {
-    bool integer, steps;
-    slice value; /* The last one read. */
-    uint64_t number;
-    uint8_t spelling[VARINT_BYTES_MAX];
-} value_reader;
-
-static inline bool take_value(value_reader *reader, slice *in)
-{
-    uint64_t number;
-    if (reader->integer && !reader->steps)
-        return take_integer(&reader->value, in);
-    if (!take_varint(&number, in))
-        return false;
-    if (!reader->integer)
-        return number == 0 || take_bytes(&reader->value, in, number - 1);
-    reader->number = reader->value.size != 0 ? reader->number + (uint64_t)zigzag_decode(number) : number;
-    reader->value =
-        slice_of(reader->spelling, (size_t)(store_varint(reader->spelling, reader->number) - reader->spelling));
-    return true;
-}
-
-static bool measure_cells(packed_block *b, slice *in)
-{
     for (size_t r = 0; r < b->row_count; r++)
-        b->rows[r].cell_bytes = 0;
-    for (const column_head *head = b->heads; head < b->heads + b->column_count; head++) {
-        value_reader reader = {.integer = is_integer(head), .steps = head->steps};
-        for (uint64_t left = head->rows; left != 0; left &= left - 1) {
-            if (!take_value(&reader, in))
-                return false;
-            b->rows[__builtin_ctzll(left)].cell_bytes +=
-                head->bytes.size + varint_size(reader.value.size) + reader.value.size;
-        }
-    }
+        b->stems[r].size -= ordered_size(zigzag_decode(numbers[r]));
     return true;
 }
 
-/* Returns the size of the block, or 0 if it is malformed. */
-static size_t measure(packed_block *b, slice in)
+static bool fill_key_place(split_block *b, unsigned place)
 {
-    if (!take_heads(b, &in))
-        return 0;
-    b->values = in;
-    if (!measure_cells(b, &in))
-        return 0;
-    size_t size = 0;
-    size_t key_size = 0;
-    for (packed_row *r = b->rows; r < b->rows + b->row_count; r++) {
-        if (!take_varint(&r->shared, &in) || r->shared > key_size || !take_sized(&r->key_rest, &in) ||
-            !take_stamp(&r->stamp, &in))
-            return 0;
-        key_size = r->shared + r->key_rest.size;
-        size += varint_size(key_size) + key_size + r->stamp.size + varint_size(r->cell_bytes) + r->cell_bytes;
-    }
-    return in.size == 0 && size <= PLAIN_BYTES_MAX ? size : 0;
-}
-
-/* Most parts are a few bytes long, and a call to memcpy for each would cost more than zstd does. */
-static inline uint8_t *copy_short(uint8_t *to, slice bytes)
-{
-    const uint8_t *from = bytes.data;
-    const size_t size = bytes.size;
-    if (size > 16) {
-        memcpy(to, from, size);
-    } else if (size >= 8) {
-        store_u64le(to, load_u64le(from));
-        store_u64le(to + size - 8, load_u64le(from + size - 8));
-    } else if (size >= 4) {
-        store_u32le(to, load_u32le(from));
-        store_u32le(to + size - 4, load_u32le(from + size - 4));
-    } else if (size > 0) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
-    return to + size;
-}
-
-static void expand(uint8_t *to, packed_block *b)
-{
-    const uint8_t *last_key = NULL;
-    for (packed_row *r = b->rows; r < b->rows + b->row_count; r++) {
-        to = store_varint(to, r->shared + r->key_rest.size);
-        const slice shared = slice_of(last_key, last_key != NULL ? r->shared : 0);
-        last_key = to;
-        to = copy_short(copy_short(copy_short(to, shared), r->key_rest), r->stamp);
-        r->next_cell = store_varint(to, r->cell_bytes);
-        to = r->next_cell + r->cell_bytes;
-    }
-    slice in = b->values;
     for (size_t c = 0; c < b->column_count; c++) {
-        const column_head head = b->heads[c];
-        value_reader reader = {.integer = is_integer(&head), .steps = head.steps};
-        for (uint64_t left = head.rows; left != 0 && take_value(&reader, &in); left &= left - 1) {
-            packed_row *r = &b->rows[__builtin_ctzll(left)];
-            r->next_cell =
-                copy_short(store_varint(copy_short(r->next_cell, head.bytes), reader.value.size), reader.value);
+        uint8_t *coding = &b->heads[c].coding;
+        if (b->numbers[c] == NULL || (*coding & CODING_PARTIAL) || *coding >= CODING_PLACE)
+            continue;
+        const bool ascending = cut_from_stems(b, b->numbers[c], false);
+        if (ascending || cut_from_stems(b, b->numbers[c], true)) {
+            *coding |= (uint8_t)(place * CODING_PLACE | (ascending ? 0U : CODING_DESCENDING));
+            return true;
         }
     }
+    return false;
 }
 
-status transpose_unpack(block **out, slice packed, uint32_t entry_count)
+static void write_body(transposer *t, const split_block *b)
 {
-    *out = NULL;
-    uint8_t column_count;
-    if (!take_u8(&column_count, &packed) || entry_count == 0 || column_count > COLUMNS_MAX ||
-        (column_count != 0 && entry_count > ROWS_MAX))
-        return STATUS_CORRUPT;
-    packed_block b;
-    b.column_count = column_count;
-    b.row_count = entry_count;
-    const size_t size = column_count != 0 ? measure(&b, packed) : packed.size;
-    if (size == 0)
-        return STATUS_CORRUPT;
-    *out = block_create((uint32_t)size, entry_count);
-    if (*out == NULL)
-        return STATUS_NO_MEMORY;
-    if (column_count != 0)
-        expand(block_data(*out), &b);
-    else
-        slice_copy_to(block_data(*out), packed);
-    return STATUS_OK;
+    buffer *body = &t->body;
+    buffer_add_u8(body, (uint8_t)(b->column_count + 1));
+    for (const column_head *head = b->heads; head < b->heads + b->column_count; head++) {
+        buffer_add(body, head->bytes);
+        buffer_add_u8(body, head->coding);
+        buffer_add(body, slice_of(&head->rows, head->coding & CODING_PARTIAL ? (b->row_count + 7) / 8 : 0));
+    }
+    buffer_add_u8(body, pack_numbers(t, b->seqs, b->row_count));
+    buffer_add_u8(body, pack_numbers(t, b->times, b->time_count));
+    buffer_add(body, slice_of(b->flags, b->row_count));
+    buffer_add(body, buffer_slice(&t->values));
+    for (size_t r = 0; r < b->row_count; r++) {
+        const size_t shared = r != 0 ? slice_shared_prefix(b->stems[r - 1], b->stems[r]) : 0;
+        buffer_add_varint(body, shared);
+        buffer_add_sized(body, slice_drop(b->stems[r], shared));
+    }
+}
+
+status transposer_pack(transposer *t, block_parts *out, slice entries, error_info *err)
+{
+    split_block b;
+    buffer_clear(&t->noise);
+    buffer_clear(&t->body);
+    buffer_clear(&t->bulk);
+    buffer_clear(&t->values);
+    if (entries.size <= TRANSPOSE_PLAIN_BYTES_MAX && split_rows(&b, entries) && pack_columns(t, &b)) {
+        for (unsigned place = 1; place <= TRANSPOSE_KEY_PLACES_MAX && fill_key_place(&b, place);)
+            place++;
+        write_body(t, &b);
+    } else {
+        t->noise.size = t->bulk.size = 0;
+        buffer_add_u8(&t->body, 0);
+        buffer_add(&t->body, entries);
+    }
+    *out = (block_parts){buffer_slice(&t->noise), buffer_slice(&t->body), buffer_slice(&t->bulk)};
+    return t->noise.failed || t->body.failed || t->bulk.failed || t->values.failed ? error_no_memory(err) : STATUS_OK;
+}
+
+void transposer_free(transposer *t)
+{
+    buffer_free(&t->noise);
+    buffer_free(&t->body);
+    buffer_free(&t->bulk);
+    buffer_free(&t->values);
 }

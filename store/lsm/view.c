@@ -28,6 +28,8 @@ status lsm_run_add(run *r, sorted_file *file, error_info *err)
     r->files[r->file_count++] = file;
     r->stored_bytes += file->summary.stored_bytes;
     r->plain_bytes += file->summary.plain_bytes;
+    r->entry_count += file->summary.entry_count;
+    r->tombstone_count += file->summary.tombstone_count;
     return STATUS_OK;
 }
 

@@ -17,7 +17,7 @@ typedef struct run {
     atomic_uint references;
     sorted_file **files; /* In key order. */
     size_t file_count, file_capacity;
-    uint64_t stored_bytes, plain_bytes;
+    uint64_t stored_bytes, plain_bytes, entry_count, tombstone_count;
     uint64_t last_seq; /* No write in it is later. */
 } run;
 

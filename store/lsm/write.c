@@ -6,7 +6,7 @@
 
 enum {
     GROUP_BYTES = 4 << 20, /* A group takes no further request past this. */
-    MUTATIONS_AHEAD = 4,   /* A key's slot is asked for this much sooner than it is needed. */
+    MUTATIONS_AHEAD = 4,   /* What a key needs is asked for this much sooner than it is needed. */
     KEPT_RECORD_BYTES = 8 << 20,
     DEFAULT_FLUSH_BYTES = 32 << 20,
     SQUEEZED_FLUSH_BYTES = 1 << 20, /* While all the tables together are over their budget. */
@@ -37,6 +37,7 @@ static lookup *rows_of(group *g)
     if (g->view == NULL) {
         g->view = lsm_state_view(g->store, NULL);
         lsm_lookup_begin(&g->rows, lsm_view_layers(g->view, UINT64_MAX), &g->store->settings, g->now_ms);
+        g->rows.reader.claim = CACHE_IF_AGAIN; /* Most blocks that a load reads, it reads for a false positive. */
     }
     return &g->rows;
 }
@@ -61,6 +62,14 @@ static status apply_mutation(group *g, mutation *m, error_info *err)
     return memtable_add(store->active, m->key, key_hash, &f, err);
 }
 
+static void prefetch_row(const group *g, slice key)
+{
+    const uint64_t key_hash = blooms_hash_key(key);
+    memtable_prefetch(g->store->active, key_hash);
+    if (g->view != NULL)
+        lsm_lookup_prefetch(&g->rows, key, key_hash);
+}
+
 /* All of the request, or none of it. */
 static void apply_request(group *g, write_request *request)
 {
@@ -73,7 +82,7 @@ static void apply_request(group *g, write_request *request)
     }
     for (size_t i = 0; request->rc == STATUS_OK && i < request->count; i++) {
         if (i + MUTATIONS_AHEAD < request->count)
-            memtable_prefetch(g->store->active, blooms_hash_key(request->mutations[i + MUTATIONS_AHEAD].key));
+            prefetch_row(g, request->mutations[i + MUTATIONS_AHEAD].key);
         request->rc = apply_mutation(g, &request->mutations[i], request->err);
     }
     if (request->rc != STATUS_OK) {

@@ -1,8 +1,9 @@
 #include "store/schema/key_part.h"
+#include "store/base/ordered.h"
 #include "store/base/text.h"
 #include "store/schema/calendar.h"
 
-enum { STRING_END = 0x00, STRING_ESCAPE = 0x01, TAG_NEGATIVE = 0xF5, TAG_ZERO = 0xF6, NUMBER_BYTES = 8 };
+enum { STRING_END = 0x00, STRING_ESCAPE = 0x01, NUMBER_BYTES = 8 };
 
 static const uint8_t ESCAPED_SEPARATOR[] = {KEY_SEPARATOR - 1, 0xFF};
 
@@ -58,12 +59,7 @@ void key_add_number(buffer *out, const key_design *design, size_t position, int6
         out->size += part->width + (is_last(design, position) ? 0U : 1U);
         return;
     }
-    const uint8_t flip = flip_of(design, position);
-    const size_t size = number == 0 ? 0 : NUMBER_BYTES - (size_t)__builtin_clzll((uint64_t)number) / 8;
-    to[0] = (uint8_t)((number < 0 ? TAG_NEGATIVE : TAG_ZERO + size) ^ flip);
-    for (size_t i = 0; i < size; i++)
-        to[size - i] = (uint8_t)(((uint64_t)number >> (8 * i)) ^ flip);
-    out->size += 1 + size;
+    out->size += (size_t)(store_ordered(to, number, part->descending) - to);
 }
 
 void key_add_string_start(buffer *out, const key_design *design, size_t position, slice text)
@@ -131,8 +127,8 @@ static size_t part_size(const key_design *design, size_t position, slice rest)
         return SIZE_MAX;
     const uint8_t flip = flip_of(design, position);
     const size_t tag = rest.data[0] ^ flip;
-    if (design->style == KEY_BINARY && tag >= TAG_NEGATIVE)
-        return 1 + (tag == TAG_NEGATIVE ? NUMBER_BYTES : tag - TAG_ZERO);
+    if (design->style == KEY_BINARY && tag >= ORDERED_TAG_NEGATIVE)
+        return 1 + (tag == ORDERED_TAG_NEGATIVE ? NUMBER_BYTES : tag - ORDERED_TAG_ZERO);
     const uint8_t *end = memchr(rest.data, design->style == KEY_TEXT ? KEY_SEPARATOR : STRING_END ^ flip, rest.size);
     return end != NULL ? (size_t)(end - rest.data) + 1 : SIZE_MAX;
 }
@@ -148,13 +144,13 @@ size_t key_split(slice parts[KEY_PARTS_MAX], const key_design *design, slice uns
 static bool decode_binary_number(int64_t *out, slice part, uint8_t flip)
 {
     const size_t tag = part.data[0] ^ flip;
-    if (tag < TAG_NEGATIVE || part.size > 1 + NUMBER_BYTES)
+    if (tag < ORDERED_TAG_NEGATIVE || part.size > 1 + NUMBER_BYTES)
         return false;
     uint64_t bits = 0;
     for (size_t i = 1; i < part.size; i++)
         bits = bits << 8 | (uint8_t)(part.data[i] ^ flip);
     *out = (int64_t)bits;
-    return (*out < 0) == (tag == TAG_NEGATIVE) && (part.size == 1 || part.data[1] != flip);
+    return (*out < 0) == (tag == ORDERED_TAG_NEGATIVE) && (part.size == 1 || part.data[1] != flip);
 }
 
 static bool decode_text_number(int64_t *out, slice digits, const key_part *part)
@@ -207,7 +203,7 @@ bool key_decode_part(field_value *out, const key_design *design, size_t position
     const slice body = is_binary || !is_last(design, position) ? slice_take(part, part.size - 1) : part;
     *out = (field_value){0};
     if (key_part_is_string(design, position))
-        return (!is_binary || (part.data[0] ^ flip_of(design, position)) < TAG_NEGATIVE) &&
+        return (!is_binary || (part.data[0] ^ flip_of(design, position)) < ORDERED_TAG_NEGATIVE) &&
                decode_string(&out->bytes, design, position, body, memory) && text_is_utf8(out->bytes);
     int64_t number;
     return (is_binary ? decode_binary_number(&number, part, flip_of(design, position))

@@ -180,10 +180,10 @@ static void a_newer_format_is_refused_by_name(void **state)
     fill_every_kind_of_file();
     rig_close(&rig);
     rig_read_file(&rig, &bytes, "00000001.sorted");
-    store_u32le(bytes.data + bytes.size - FILE_MAGIC_BYTES - 4, 2);
+    store_u32le(bytes.data + bytes.size - FILE_MAGIC_BYTES - 4, 200);
     rig_write_file(&rig, "00000001.sorted", buffer_slice(&bytes));
     rig_reopen(&rig);
-    assert_status(STATUS_CORRUPT, read_everything(&names, &err), "00000001.sorted has format version 2");
+    assert_status(STATUS_CORRUPT, read_everything(&names, &err), "00000001.sorted has format version 200");
 }
 
 #define DAMAGE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

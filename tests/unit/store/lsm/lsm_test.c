@@ -173,7 +173,8 @@ static void a_long_run_is_cut_into_files(void **state)
     start_with_bloom(BLOOM_ROWCOL, 0.5);
     buffer cells = {0};
     for (size_t i = 0; i < COLUMNS; i++)
-        cells_add(&cells, &(cell){.column = slice_of((uint8_t[]){'f', 0, i >> 8, i & 0xFF}, 4), .type = CELL_STRING});
+        cells_add(&cells, &(cell){.column = slice_of((uint8_t[]){'f', 0, (uint8_t)(i >> 8), (uint8_t)i}, 4),
+                                  .type = CELL_STRING});
     for (size_t i = 0; i < ROWS; i++) {
         mutation m = {.key = slice_of_string(numbered("k", 2 * i, "")), .cells = buffer_slice(&cells)};
         assert_ok(rig.store->ops->write(rig.store, &m, 1, &err));
