@@ -5,18 +5,20 @@
 #include "connectors/files/envelope.h"
 #include "query/engine/engine.h"
 #include "query/engine/write.h"
+#include "store/base/json_flat.h"
 #include "store/base/text.h"
 #include "store/schema/document.h"
 #include <inttypes.h>
 
 enum { ID_DIGITS_MAX = 18, CONFLICTS_COMPARED = 64 };
 
-typedef struct import {
+typedef struct importer {
     api_call *call;
     table *table;
     const schema *schema;
     uint64_t began_seq; /* A row written after this is the import's own. */
     bool overwrite;
+    bool compare;    /* The rows go to a replacement, and are counted as the table itself would take them. */
     slice id_prefix; /* With the number that ends `first_id`, which counts up by line. */
     int id_digits;
     int64_t first_number;
@@ -26,9 +28,9 @@ typedef struct import {
     size_t count;
     buffer errors;
     uint64_t failed;
-} import;
+} importer;
 
-static status read_options(import *im, error_info *err)
+static status read_options(importer *im, error_info *err)
 {
     rows_store *store = table_store(im->table);
     int64_t began = (int64_t)store->ops->seq(store);
@@ -36,6 +38,10 @@ static status read_options(import *im, error_info *err)
     im->began_seq = (uint64_t)began;
     if (rc == STATUS_OK)
         rc = api_param_bool(&im->overwrite, im->call, "overwrite", err);
+    if (rc == STATUS_OK)
+        rc = api_param_bool(&im->compare, im->call, "compare", err);
+    if (rc == STATUS_OK && im->compare && api_param(im->call, "replacement") == NULL)
+        return error_set(err, STATUS_INVALID, "[compare] needs a [replacement]");
     const char *first_id = api_param(im->call, "first_id");
     if (rc != STATUS_OK || first_id == NULL)
         return rc;
@@ -76,12 +82,15 @@ static status pack_raw_cells(slice *out, json_object *members, arena *memory, er
     return rc;
 }
 
-static status read_envelope(row_write *write, const import *im, error_info *err)
+static status read_envelope(row_write *write, const importer *im, error_info *err)
 {
-    envelope record;
-    const status rc = envelope_read(&record, im->call->memory, write->text, err);
-    if (rc != STATUS_OK)
-        return rc;
+    envelope record = {.has_id = true, .wrapped = true};
+    json_flat_member members[JSON_FLAT_MEMBERS_MAX];
+    slice source;
+    if (envelope_cut(&record.id, &source, write->text) && json_read_flat(members, source) > 0)
+        write->text = source;
+    else if (envelope_read(&record, im->call->memory, write->text, err) != STATUS_OK)
+        return err->code;
     write->json = record.source;
     /* An export's ids are those of the table that it came from, whose key may have been another. */
     write->has_id = record.has_id && !(record.wrapped && im->schema->key.part_count > 0);
@@ -89,7 +98,7 @@ static status read_envelope(row_write *write, const import *im, error_info *err)
     return record.cells ? pack_raw_cells(&write->more_cells, record.cells, im->call->memory, err) : STATUS_OK;
 }
 
-static status number_row(row_write *write, const import *im, uint64_t line, error_info *err)
+static status number_row(row_write *write, const importer *im, uint64_t line, error_info *err)
 {
     uint8_t *id = arena_alloc(im->call->memory, im->id_prefix.size + (size_t)im->id_digits);
     if (id == NULL)
@@ -104,7 +113,7 @@ static status number_row(row_write *write, const import *im, uint64_t line, erro
 }
 
 /* The fields in which a refused row differs from the one that has its key: a better key needs one of them. */
-static void put_differences(import *im, const row_write *write)
+static void put_differences(importer *im, const row_write *write)
 {
     arena *memory = im->call->memory;
     rows_store *store = table_store(im->table);
@@ -130,7 +139,7 @@ static void put_differences(import *im, const row_write *write)
 }
 
 /* `write` is NULL for a row that never got that far. */
-static void add_error(import *im, uint64_t line, const error_info *failure, const row_write *write)
+static void add_error(importer *im, uint64_t line, const error_info *failure, const row_write *write)
 {
     buffer *out = &im->errors;
     im->failed++;
@@ -142,13 +151,13 @@ static void add_error(import *im, uint64_t line, const error_info *failure, cons
         json_put_string(out, "taken_by", write->seq > im->began_seq ? "import" : "table");
         json_add_key(out, "_id");
         key_add_id_json(out, &im->schema->key, write->key);
-        if (im->failed <= CONFLICTS_COMPARED)
+        if (write->seq != 0 && im->failed <= CONFLICTS_COMPARED)
             put_differences(im, write);
     }
     buffer_add_u8(out, '}');
 }
 
-static status read_rows(import *im, error_info *err)
+static status read_rows(importer *im, error_info *err)
 {
     size_t write_capacity = 0, line_capacity = 0;
     slice rest = im->call->body;
@@ -176,7 +185,53 @@ static status read_rows(import *im, error_info *err)
     return STATUS_OK;
 }
 
-static status add_reply(import *im, error_info *err)
+/* Gives a write that the replacement took the outcome that it would have had in the table. */
+static void judge_by(row_write *write, const row *ours, const row *theirs, bool overwrite)
+{
+    static const error_info taken = {STATUS_CONFLICT, NULL, "a different row of the table has this key"};
+    if (theirs->seq == 0 || (write->outcome == WRITE_UNCHANGED && overwrite))
+        return;
+    if (document_cells_equal(ours->cells, theirs->cells)) {
+        write->outcome = WRITE_UNCHANGED;
+    } else if (overwrite) {
+        write->outcome = WRITE_UPDATED;
+    } else {
+        write->outcome = WRITE_FAILED;
+        write->failure = &taken;
+        write->seq = 0;
+    }
+}
+
+static status get_rows(row **out, table *t, const slice *keys, size_t count, arena *memory, error_info *err)
+{
+    rows_store *store = table_store(t);
+    *out = arena_array(memory, row, count);
+    return *out ? store->ops->get_many(store, *out, memory, keys, count, &(rows_read){0}, err) : error_no_memory(err);
+}
+
+static status compare_with_table(importer *im, error_info *err)
+{
+    api_call *call = im->call;
+    slice *keys = arena_array(call->memory, slice, im->count);
+    if (keys == NULL)
+        return error_no_memory(err);
+    size_t count = 0;
+    for (size_t i = 0; i < im->count; i++)
+        if (im->writes[i].outcome != WRITE_FAILED)
+            keys[count++] = im->writes[i].key;
+    table *live = NULL;
+    row *ours = NULL, *theirs = NULL;
+    status rc = engine_table(&live, call->engine, call->table_name, err);
+    if (rc == STATUS_OK && (rc = get_rows(&theirs, live, keys, count, call->memory, err)) == STATUS_OK)
+        rc = get_rows(&ours, im->table, keys, count, call->memory, err);
+    for (size_t i = 0; rc == STATUS_OK && i < im->count; i++)
+        if (im->writes[i].outcome != WRITE_FAILED)
+            judge_by(&im->writes[i], ours++, theirs++, im->overwrite);
+    table_release(live);
+    return rc;
+}
+
+static status add_reply(importer *im, error_info *err)
 {
     uint64_t counts[WRITE_ABSENT + 1] = {0};
     for (size_t i = 0; i < im->count; i++) {
@@ -223,7 +278,7 @@ static status open_target(table **out, api_call *call, error_info *err)
 
 static status import_rows(api_call *call, error_info *err)
 {
-import im = {.call = call };
+    importer im = {.call = call};
     status rc = open_target(&im.table, call, err);
     if (rc == STATUS_OK)
         rc = (im.schema = table_schema_in(im.table, call->memory)) ? read_options(&im, err) : error_no_memory(err);
@@ -231,8 +286,10 @@ import im = {.call = call };
         rc = read_rows(&im, err);
     if (rc == STATUS_OK) {
         table_write(im.table, im.writes, im.count, call->memory);
-        rc = add_reply(&im, err);
+        rc = im.compare && im.count > 0 ? compare_with_table(&im, err) : STATUS_OK;
     }
+    if (rc == STATUS_OK)
+        rc = add_reply(&im, err);
     buffer_free(&im.errors);
     table_release(im.table);
     return rc;
@@ -261,7 +318,8 @@ static status end_replacement(api_call *call, error_info *err)
 }
 
 const api_route api_import_routes[] = {
-    {API_POST, "/{table}/_import", API_WRITE, API_BODY, "overwrite began_seq first_id replacement", import_rows},
+    {API_POST, "/{table}/_import", API_WRITE, API_BODY, "overwrite began_seq first_id replacement compare",
+     import_rows},
     {API_POST, "/{table}/_replacement", API_ADMIN, API_BODY, "", start_replacement},
     {API_POST | API_DELETE, "/{table}/_replacement/{id}", API_ADMIN, 0, "", end_replacement},
     {0},

@@ -1,35 +1,9 @@
 #include "connectors/cli/arguments.h"
+#include "store/base/names.h"
 #include "store/base/text.h"
 #include <inttypes.h>
 
-enum { WORD_BYTES_MAX = 64 };
-
 const char USAGE_ERROR[] = "usage";
-
-static size_t least_of(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-void suggestion_offer(suggestion *s, const char *word)
-{
-    const size_t typed_size = strlen(s->typed), size = strlen(word);
-    if (size >= WORD_BYTES_MAX)
-        return;
-    size_t edits[WORD_BYTES_MAX]; /* From the typed text so far to each prefix of the word. */
-    for (size_t j = 0; j <= size; j++)
-        edits[j] = j;
-    for (size_t i = 0; i < typed_size; i++) {
-        size_t diagonal = edits[0]++;
-        for (size_t j = 1; j <= size; j++) {
-            const size_t above = edits[j];
-            edits[j] = least_of(least_of(above, edits[j - 1]) + 1, diagonal + (s->typed[i] != word[j - 1]));
-            diagonal = above;
-        }
-    }
-    if (edits[size] <= 2 && edits[size] < typed_size && (s->best == NULL || edits[size] < s->edits))
-        *s = (suggestion){s->typed, word, edits[size]};
-}
 
 status arguments_find_spec(const flag_spec **out, const char *name, const flag_spec *const *lists, error_info *err)
 {

@@ -40,12 +40,3 @@ const char *arguments_flag(const arguments *args, const char *name); /* Its last
 /* An absent flag leaves *out alone. */
 status arguments_int(int64_t *out, const arguments *args, const char *name, int64_t least, int64_t most,
                      error_info *err);
-
-/* Offer it each known word, and `best` is the nearest to `typed` that could be a slip of the hand, or NULL. */
-typedef struct suggestion {
-    const char *typed;
-    const char *best;
-    size_t edits;
-} suggestion;
-
-void suggestion_offer(suggestion *s, const char *word);

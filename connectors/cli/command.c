@@ -1,11 +1,25 @@
 #include "connectors/cli/command.h"
+#include "connectors/cli/folder.h"
 #include "connectors/files/input.h"
 #include "store/base/text.h"
 #include <strings.h>
 
+flag_lists command_flags(const command *c)
+{
+    flag_lists all = {0};
+    size_t count = 0;
+    if (c->flags != NULL)
+        all.lists[count++] = c->flags;
+    if (!c->is_about_itself && !c->is_server)
+        all.lists[count++] = CLIENT_FLAGS;
+    if (!c->is_about_itself)
+        all.lists[count] = FOLDER_FLAGS;
+    return all;
+}
+
 status command_connect(invocation *call, bool may_create, error_info *err)
 {
-    return session_open(&call->session, &call->args, !may_create, err);
+    return call->session != NULL ? STATUS_OK : session_open(&call->session, &call->args, !may_create, err);
 }
 
 status command_call(json_object **reply, invocation *call, const char *method, error_info *err)
@@ -23,6 +37,26 @@ status command_call(json_object **reply, invocation *call, const char *method, e
     if (reply != NULL)
         *reply = parsed;
     return rc;
+}
+
+status command_fetch_schema(const schema **out, invocation *call, error_info *err)
+{
+    json_object *body;
+    *out = NULL;
+    status rc = session_table_body(&body, call->session, call->table, err);
+    if (rc == STATUS_OK)
+        rc = schema_create(out, body, err);
+    json_object_put(body);
+    return rc;
+}
+
+void command_add_table_body(buffer *out, const schema *s)
+{
+    buffer_add_string(out, "{\"settings\":");
+    schema_add_settings(out, s);
+    json_add_key(out, "mappings");
+    schema_add_mappings(out, s);
+    buffer_add_u8(out, '}');
 }
 
 status command_read_file(buffer *out, const char *path, error_info *err)

@@ -23,18 +23,29 @@ typedef struct command {
     const flag_spec *flags;
     status (*run)(invocation *call, error_info *err);
     bool is_server;        /* It takes neither --url nor --json. */
+    bool is_about_itself;  /* It takes no data at all, and so only its own flags. */
     bool starts_with_path; /* Its first operand is no table. */
 } command;
 
 extern const command COMMAND_SERVE, COMMAND_CREATE, COMMAND_TABLES, COMMAND_DROP, COMMAND_FLUSH, COMMAND_COMPACT,
     COMMAND_IMPORT, COMMAND_EXPORT, COMMAND_GET, COMMAND_PUT, COMMAND_DELETE, COMMAND_SCAN, COMMAND_SEARCH,
-    COMMAND_STATUS, COMMAND_REINDEX, COMMAND_VERIFY, COMMAND_BACKUP, COMMAND_RESTORE, COMMAND_CHECK, COMMAND_KEYS;
+    COMMAND_SCHEMA, COMMAND_STATUS, COMMAND_REINDEX, COMMAND_VERIFY, COMMAND_BACKUP, COMMAND_RESTORE, COMMAND_CHECK,
+    COMMAND_KEYS;
 
-/* Opens the session. With `may_create`, a folder that has no data yet is started. */
+typedef struct flag_lists {
+    const flag_spec *lists[4]; /* Its own first; NULL ends them. */
+} flag_lists;
+
+flag_lists command_flags(const command *c);
+
+/* Opens the session, unless it is open. With `may_create`, a folder that has no data yet is started. */
 status command_connect(invocation *call, bool may_create, error_info *err);
 
 /* Sends call->body to the session's target, and empties it. With --json it prints the reply, even of a failure. */
 status command_call(json_object **reply, invocation *call, const char *method, error_info *err);
+
+status command_fetch_schema(const schema **out, invocation *call, error_info *err); /* The caller releases *out. */
+void command_add_table_body(buffer *out, const schema *s);                          /* What would create it. */
 
 /* Appends a file, or standard input for "-". */
 status command_read_file(buffer *out, const char *path, error_info *err);

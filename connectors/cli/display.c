@@ -11,26 +11,59 @@
 
 enum { BAR_CELLS = 24, REDRAW_MS = 100, WIDTH_DEFAULT = 80 };
 
-static bool bar_is_shown;
+const char CLOSED_PIPE_ERROR[] = "closed pipe";
+
+static int bar_width;    /* Of the one that is shown, or 0. */
+static int output_errno; /* Of the first write to standard output that failed. */
+
+static const char *style_code(FILE *to, display_style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\x1B[0m", [STYLE_HEADING] = "\x1B[1m", [STYLE_KEY] = "\x1B[36m",
+        [STYLE_ASIDE] = "\x1B[2m", [STYLE_NOTE] = "\x1B[33m",   [STYLE_ERROR] = "\x1B[31m"};
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const bool is_wanted = (refusal == NULL || refusal[0] == 0) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
+    return is_wanted && isatty(fileno(to)) ? codes[style] : "";
+}
+
+const char *display_style_code(display_style style)
+{
+    return style_code(stdout, style);
+}
+
+static void notice_failure(void)
+{
+    if (output_errno == 0 && ferror(stdout))
+        output_errno = errno ? errno : EIO;
+}
+
+static void flush_output(void)
+{
+    (void)fflush(stdout);
+    notice_failure();
+}
 
 void display_end_progress(void)
 {
-    if (bar_is_shown)
-        (void)fputs("\r\x1B[K", stderr);
-    bar_is_shown = false;
+    if (bar_width > 0)
+        (void)fprintf(stderr, "\r%*s\r", bar_width, "");
+    bar_width = 0;
 }
 
-PRINTF_LIKE(2, 0) static void print_line(FILE *to, const char *format, va_list arguments)
+PRINTF_LIKE(3, 0) static void print_line(FILE *to, display_style style, const char *format, va_list arguments)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
         return;
     buffer line = {0};
+    buffer_add_string(&line, style != STYLE_PLAIN ? style_code(to, style) : "");
     text_add_printable(&line, slice_of_string(text));
+    buffer_add_string(&line, style != STYLE_PLAIN ? style_code(to, STYLE_PLAIN) : "");
     buffer_add_u8(&line, '\n');
     display_end_progress();
-    (void)fflush(stdout);
+    flush_output();
     (void)fputs(buffer_string(&line), to);
+    notice_failure();
     buffer_free(&line);
     free(text);
 }
@@ -39,7 +72,7 @@ void display_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line(stdout, format, arguments);
+    print_line(stdout, STYLE_PLAIN, format, arguments);
     va_end(arguments);
 }
 
@@ -47,7 +80,23 @@ void display_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_line(stderr, format, arguments);
+    print_line(stderr, STYLE_NOTE, format, arguments);
+    va_end(arguments);
+}
+
+void display_aside(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stdout, STYLE_ASIDE, format, arguments);
+    va_end(arguments);
+}
+
+void display_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(stderr, STYLE_ERROR, format, arguments);
     va_end(arguments);
 }
 
@@ -56,6 +105,7 @@ void display_text(slice text)
     display_end_progress();
     if (text.size > 0)
         (void)fwrite(text.data, 1, text.size, stdout);
+    notice_failure();
 }
 
 /* JSON may hold DEL and the C1 controls unescaped, and a terminal obeys those. A piece may end inside one. */
@@ -77,22 +127,36 @@ static void print_json_for_terminal(slice piece)
 
 static status output_status(error_info *err)
 {
-    return ferror(stdout) ? error_from_errno(err, errno, "writing the output") : STATUS_OK;
+    notice_failure();
+    if (output_errno == EPIPE)
+        return error_typed(err, STATUS_CANCELLED, CLOSED_PIPE_ERROR, "nobody reads the output");
+    return output_errno ? error_from_errno(err, output_errno, "writing the output") : STATUS_OK;
 }
 
 status display_json(slice piece, error_info *err)
 {
     display_end_progress();
-    if (isatty(STDOUT_FILENO))
+    static int is_terminal = -1; /* Asked once, since this is called for each row of an export. */
+    is_terminal = is_terminal < 0 ? isatty(STDOUT_FILENO) : is_terminal;
+    if (is_terminal)
         print_json_for_terminal(piece);
     else
         display_text(piece);
     return output_status(err);
 }
 
+status display_buffer(buffer *text, error_info *err)
+{
+    const status rc = buffer_status(text, err);
+    if (rc == STATUS_OK)
+        display_text(buffer_slice(text));
+    buffer_free(text);
+    return rc == STATUS_OK ? output_status(err) : rc;
+}
+
 status display_flush(error_info *err)
 {
-    (void)fflush(stdout);
+    flush_output();
     return output_status(err);
 }
 
@@ -136,9 +200,9 @@ void display_progress(double fraction, const char *format, ...)
                        "########################", percent);
     }
     const size_t room = width > strlen(bar) ? width - strlen(bar) - 1 : 0;
-    (void)fflush(stdout);
-    (void)fprintf(stderr, "\r%s%.*s\x1B[K", bar, (int)room, label);
-    bar_is_shown = true;
+    flush_output();
+    display_end_progress();
+    bar_width = fprintf(stderr, "%s%.*s", bar, (int)room, label);
 }
 
 short_text display_count(uint64_t count)

@@ -1,6 +1,5 @@
 /* `rowbridge export`: a table's rows, or those that match, from one snapshot. */
-#include "connectors/cli/command.h"
-#include "connectors/cli/search.h"
+#include "connectors/cli/query.h"
 #include "connectors/files/csv_export.h"
 #include "store/base/text.h"
 
@@ -20,8 +19,8 @@ static status print_csv(invocation *call, slice request, error_info *err)
         buffer_clear(&call->body);
         (on_terminal ? text_add_printable : buffer_add)(&call->body, record);
         buffer_add_string(&call->body, "\r\n");
-        display_text(buffer_slice(&call->body));
-        rc = buffer_status(&call->body, err);
+        if ((rc = buffer_status(&call->body, err)) == STATUS_OK)
+            rc = display_json(buffer_slice(&call->body), err);
     }
     csv_export_close(rows);
     return rc == STATUS_DONE ? STATUS_OK : rc;
@@ -34,8 +33,9 @@ static status export_rows(invocation *call, error_info *err)
     if (format != NULL && !as_csv && strcmp(format, "jsonl") != 0)
         return error_usage(err, "--format takes jsonl or csv");
     json_object *request;
-    status rc = search_request_of(&request, call->memory, text ? text : "", err);
-    if (rc != STATUS_OK || (rc = command_connect(call, false, err)) != STATUS_OK)
+    status rc = query_read_words(&text, call, (const char *[]){text}, text != NULL, err);
+    if (rc != STATUS_OK || (rc = command_connect(call, false, err)) != STATUS_OK ||
+        (rc = query_make_request(&request, &(field_check){.call = call}, text, err)) != STATUS_OK)
         return rc;
     session_target(call->session, call->table, "/_export");
     return as_csv ? print_csv(call, json_text(request), err)

@@ -84,20 +84,26 @@ static void widen(size_t *width, slice text)
     *width = needed > *width ? needed : *width;
 }
 
-/* Returns how many columns are shown. Each gets a fair width, and what is left goes to the first. */
+/* The first column names the row, and is of no use cut. */
+static size_t least_width(size_t column, size_t room)
+{
+    return column == 0 && room / 2 > COLUMN_WIDTH_LEAST ? room / 2 : COLUMN_WIDTH_LEAST;
+}
+
+/* Returns how many columns are shown. Each gets a fair width, and what is left goes to the earliest that want it. */
 static size_t fit_columns(size_t *widths, size_t count, size_t room)
 {
     size_t shown = 0, used = 0;
     for (; shown < count; shown++) {
-        const size_t fair =
-            (widths[shown] < COLUMN_WIDTH_LEAST ? widths[shown] : COLUMN_WIDTH_LEAST) + (shown ? GAP : 0);
+        const size_t least = least_width(shown, room);
+        const size_t fair = (widths[shown] < least ? widths[shown] : least) + (shown ? GAP : 0);
         if (shown > 0 && used + fair > room)
             break;
         used += fair;
     }
     size_t spare = room > used ? room - used : 0;
     for (size_t i = 0; i < shown; i++) {
-        const size_t wanted = widths[i] > COLUMN_WIDTH_LEAST ? widths[i] - COLUMN_WIDTH_LEAST : 0;
+        const size_t wanted = widths[i] > least_width(i, room) ? widths[i] - least_width(i, room) : 0;
         const size_t given = wanted < spare ? wanted : spare;
         widths[i] -= wanted - given;
         spare -= given;
@@ -105,20 +111,31 @@ static size_t fit_columns(size_t *widths, size_t count, size_t room)
     return shown;
 }
 
-static void print_row(buffer *line, const slice *texts, const size_t *widths, size_t count, bool cuts)
+typedef struct layout {
+    const size_t *widths;
+    size_t count; /* Of the columns that are shown. */
+    bool cuts;
+    const char *plain; /* The code that ends a style. */
+} layout;
+
+/* The first `styled` cells get the style that `code` starts. */
+static void print_row(buffer *line, const slice *texts, const layout *how, const char *code, size_t styled)
 {
+    const size_t *widths = how->widths;
     line->size = 0;
     size_t padding = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < how->count; i++) {
         size_t width;
-        slice shown = fit(&width, texts[i], cuts ? widths[i] : SIZE_MAX / 2);
+        slice shown = fit(&width, texts[i], how->cuts ? widths[i] : SIZE_MAX / 2);
         const bool cut = shown.size < texts[i].size;
         if (cut)
             shown = fit(&width, texts[i], widths[i] - 1);
         for (; texts[i].size > 0 && padding > 0; padding--)
             buffer_add_u8(line, ' ');
+        buffer_add_string(line, i < styled ? code : "");
         buffer_add(line, shown);
         buffer_add_string(line, cut ? "…" : "");
+        buffer_add_string(line, i < styled ? how->plain : "");
         padding += (widths[i] > width ? widths[i] - width - cut : 0) + GAP;
     }
     buffer_add_u8(line, '\n');
@@ -142,15 +159,17 @@ static status print_rows(grid *g, error_info *err)
     for (size_t i = 0; !cuts && i < count; i++)
         widths[i] = widths[i] < PIPED_WIDTH_MOST ? widths[i] : PIPED_WIDTH_MOST;
 
-    print_row(&g->scratch, g->columns.strings, widths, shown, cuts);
+    const layout how = {widths, shown, cuts, display_style_code(STYLE_PLAIN)};
+    const char *key_code = display_style_code(STYLE_KEY);
+    print_row(&g->scratch, g->columns.strings, &how, display_style_code(STYLE_HEADING), shown);
     for (size_t row = 1, at = 0; row <= g->row_count; row++) {
         memset(texts, 0, count * sizeof *texts);
         for (; at < g->cell_count && g->cells[at].row == row; at++)
             texts[g->cells[at].column] = g->cells[at].text;
-        print_row(&g->scratch, texts, widths, shown, cuts);
+        print_row(&g->scratch, texts, &how, key_code, 1);
     }
     if (shown < count)
-        display_line("(%zu more column%s; --json shows all)", count - shown, plural(count - shown));
+        display_aside("(%zu more column%s; --json shows all)", count - shown, plural(count - shown));
     return buffer_status(&g->scratch, err);
 }
 

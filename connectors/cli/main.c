@@ -1,45 +1,79 @@
-/* The program: picks the command, prints help, and turns the result into an exit status. */
-#include "connectors/cli/command.h"
+/* The program: the table of commands, the two that describe it, and how a result becomes an exit status. */
+#include "connectors/cli/completion.h"
 #include "connectors/cli/config.h"
-#include "connectors/cli/folder.h"
+#include "connectors/cli/help.h"
+#include "connectors/cli/man_page.h"
+#include "store/base/names.h"
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
 
-static const command *const COMMANDS[] = {
-    &COMMAND_SERVE,   &COMMAND_IMPORT, &COMMAND_SEARCH,  &COMMAND_GET,    &COMMAND_PUT,
-    &COMMAND_DELETE,  &COMMAND_SCAN,   &COMMAND_EXPORT,  &COMMAND_CREATE, &COMMAND_TABLES,
-    &COMMAND_DROP,    &COMMAND_STATUS, &COMMAND_REINDEX, &COMMAND_VERIFY, &COMMAND_FLUSH,
-    &COMMAND_COMPACT, &COMMAND_BACKUP, &COMMAND_RESTORE, &COMMAND_CHECK,  &COMMAND_KEYS,
+static status help(invocation *call, error_info *err);
+static status complete(invocation *call, error_info *err);
+
+static const command COMMAND_HELP = {
+    .name = "help",
+    .operands = "[COMMAND]",
+    .operands_most = 1,
+    .summary = "List the commands, or show one's flags and examples",
+    .examples = "help import\nhelp --man | man -l -",
+    .flags = (const flag_spec[]){{"man", NULL, "print the man page"}, {0}},
+    .run = help,
+    .is_about_itself = true,
 };
 
-static void print_overview(FILE *to)
+static const command COMMAND_COMPLETION = {
+    .name = "completion",
+    .operands = "bash",
+    .operands_least = 1,
+    .operands_most = 1,
+    .summary = "Print a script with which bash completes commands, flags and tables",
+    .examples = "completion bash > ~/.local/share/bash-completion/completions/rowbridge",
+    .run = complete,
+    .is_about_itself = true,
+};
+
+static const command *const COMMANDS[] = {
+    &COMMAND_SERVE,   &COMMAND_IMPORT,  &COMMAND_SEARCH, &COMMAND_GET,    &COMMAND_PUT,        &COMMAND_DELETE,
+    &COMMAND_SCAN,    &COMMAND_EXPORT,  &COMMAND_CREATE, &COMMAND_TABLES, &COMMAND_SCHEMA,     &COMMAND_DROP,
+    &COMMAND_STATUS,  &COMMAND_REINDEX, &COMMAND_VERIFY, &COMMAND_FLUSH,  &COMMAND_COMPACT,    &COMMAND_BACKUP,
+    &COMMAND_RESTORE, &COMMAND_CHECK,   &COMMAND_KEYS,   &COMMAND_HELP,   &COMMAND_COMPLETION, NULL,
+};
+
+static status find_command(const command **out, const char *name, error_info *err)
 {
-    (void)fputs("rowbridge: a row store and a search index behind one query API\n\n"
-                "usage: rowbridge COMMAND ... (--data DIR | --url URL)\n\n",
-                to);
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        (void)fprintf(to, "  %-8s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
-    (void)fputs("\n`rowbridge COMMAND --help` gives its flags and examples.\n"
-                "Exit status: 0 done; 1 failed, absent or different; 2 wrong usage.\n",
-                to);
+    suggestion near = {.typed = name};
+    for (size_t i = 0; COMMANDS[i] != NULL; i++) {
+        if (strcmp(COMMANDS[i]->name, name) == 0) {
+            *out = COMMANDS[i];
+            return STATUS_OK;
+        }
+        suggestion_offer(&near, COMMANDS[i]->name);
+    }
+    if (name[0] == '-')
+        return error_usage(err, "the command comes first, and flags such as %s after it", name);
+    return near.best ? error_usage(err, "there is no command %s; did you mean %s?", name, near.best)
+                     : error_usage(err, "there is no command %s", name);
 }
 
-static void print_help(const command *c, const flag_spec *const *lists)
+static status help(invocation *call, error_info *err)
 {
-    printf("usage: rowbridge %s%s%s\n\n%s\n\n", c->name, c->operands[0] ? " " : "", c->operands, c->summary);
-    for (slice rest = slice_of_string(c->examples), line; rest.size > 0;) {
-        slice_cut(&line, &rest, '\n');
-        printf("  rowbridge %.*s\n", SLICE_ARGS(line));
-    }
-    for (; *lists != NULL; lists++) {
-        for (const flag_spec *spec = *lists; spec->name != NULL; spec++) {
-            const int width =
-                printf("%s  --%s %s", spec == *lists ? "\n" : "", spec->name, spec->value ? spec->value : "") -
-                (spec == *lists);
-            printf("%*s%s\n", width < 27 ? 28 - width : 1, "", spec->help);
-        }
-    }
+    if (arguments_flag(&call->args, "man") != NULL)
+        return man_page_print(COMMANDS, err);
+    if (call->args.operand_count == 0)
+        return help_print_overview(COMMANDS, err);
+    const command *c = NULL;
+    const status rc = find_command(&c, call->args.operands[0], err);
+    return rc == STATUS_OK ? help_print_command(c, err) : rc;
+}
+
+static status complete(invocation *call, error_info *err)
+{
+    return strcmp(call->args.operands[0], "bash") == 0 ? completion_print(COMMANDS, err)
+                                                       : error_usage(err, "there is completion only for bash");
 }
 
 static bool asks_for_help(char **words, size_t count)
@@ -50,38 +84,20 @@ static bool asks_for_help(char **words, size_t count)
     return false;
 }
 
-static status find_command(const command **out, const char *name, error_info *err)
+static status run_command(invocation *call, const command *c, char **words, size_t count, error_info *err)
 {
-    suggestion near = {.typed = name};
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        if (strcmp(COMMANDS[i]->name, name) == 0) {
-            *out = COMMANDS[i];
-            return STATUS_OK;
-        }
-        suggestion_offer(&near, COMMANDS[i]->name);
-    }
-    return near.best ? error_usage(err, "there is no command %s; did you mean %s?", name, near.best)
-                     : error_usage(err, "there is no command %s", name);
-}
-
-static status run_command(invocation *call, const command *c, char **words, size_t count, bool help, error_info *err)
-{
-    static const flag_spec none[] = {{0}};
-    const flag_spec *const lists[] = {c->flags ? c->flags : none, c->is_server ? none : CLIENT_FLAGS, FOLDER_FLAGS,
-                                      NULL};
-    if (help || asks_for_help(words, count)) {
-        print_help(c, lists);
-        return STATUS_OK;
-    }
-    status rc = arguments_parse(&call->args, call->memory, words, count, lists, err);
-    if (rc == STATUS_OK)
+    if (asks_for_help(words, count))
+        return help_print_command(c, err);
+    const flag_lists flags = command_flags(c);
+    status rc = arguments_parse(&call->args, call->memory, words, count, flags.lists, err);
+    if (rc == STATUS_OK && !c->is_about_itself)
         rc = config_apply(&call->args, c->is_server, call->memory, err);
     if (rc != STATUS_OK)
         return rc;
     const size_t operand_count = call->args.operand_count;
     if (operand_count < c->operands_least || operand_count > c->operands_most)
         return error_usage(err, "%s takes %s", c->name, c->operands[0] ? c->operands : "only flags");
-    call->table = operand_count > 0 && !c->starts_with_path ? call->args.operands[0] : NULL;
+    call->table = operand_count > 0 && !c->starts_with_path && !c->is_about_itself ? call->args.operands[0] : NULL;
     /* Routes take lists and wildcards, which `drop` above all must not pass on. */
     if (call->table != NULL && c != &COMMAND_SEARCH &&
         (call->table[0] == 0 || call->table[0] == '_' || strpbrk(call->table, "*,") != NULL))
@@ -90,12 +106,37 @@ static status run_command(invocation *call, const command *c, char **words, size
     return c->run(call, err);
 }
 
+static void report(invocation *call, const error_info *failure)
+{
+    json_object *tables = NULL;
+    suggestion near = {.typed = call->table};
+    const bool lacks_table = failure->type == NO_TABLE_ERROR && call->table != NULL &&
+                             session_table_names(&tables, call->session, &(error_info){0}) == STATUS_OK;
+    for (size_t i = 0; lacks_table && i < json_list_count(tables); i++)
+        suggestion_offer(&near, member_string(json_list_at(tables, i), "index"));
+    if (near.best != NULL)
+        display_error("rowbridge: %s; did you mean %s?", failure->message, near.best);
+    else
+        display_error("rowbridge: %s%s", failure->message, lacks_table ? "; `rowbridge tables` lists them" : "");
+}
+
+/* A file of the data folder would take the place of a closed stream, and then be printed into. */
+static void fill_closed_streams(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDWR);
+}
+
 int main(int argc, char **argv)
 {
-    const bool help = argc > 1 && (strcmp(argv[1], "help") == 0 || asks_for_help(argv + 1, 1));
-    if (argc < 2 + help) {
-        print_overview(help ? stdout : stderr);
-        return help ? EXIT_DONE : EXIT_USAGE;
+    fill_closed_streams();
+    /* An import must reach its end, and any command close its folder, even if its output is cut off. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    error_info err = {0};
+    if (argc < 2) {
+        (void)help_print_overview(COMMANDS, &err);
+        return EXIT_USAGE;
     }
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0)
         return puts("rowbridge " ROWBRIDGE_VERSION) < 0;
@@ -103,20 +144,19 @@ int main(int argc, char **argv)
     arena memory = {0};
     invocation call = {.memory = &memory};
     const command *c = NULL;
-    error_info err = {0};
-    status rc = find_command(&c, argv[1 + help], &err);
+    status rc = find_command(&c, asks_for_help(argv + 1, 1) ? "help" : argv[1], &err);
     if (rc == STATUS_OK)
-        rc = run_command(&call, c, argv + 2, (size_t)argc - 2, help, &err);
+        rc = run_command(&call, c, argv + 2, (size_t)argc - 2, &err);
     if (rc == STATUS_OK)
         rc = display_flush(&err);
     display_end_progress();
-    if (rc != STATUS_OK)
-        display_note("rowbridge: %s", err.message);
-    const bool misused = rc != STATUS_OK && err.type == USAGE_ERROR;
+    const bool failed = rc != STATUS_OK && err.type != CLOSED_PIPE_ERROR, misused = failed && err.type == USAGE_ERROR;
+    if (failed)
+        report(&call, &err);
     if (misused)
         display_note("See `rowbridge %s%s--help`.", c ? c->name : "", c ? " " : "");
     session_close(call.session);
     buffer_free(&call.body);
     arena_free(&memory);
-    return misused ? EXIT_USAGE : rc != STATUS_OK || call.unmet ? EXIT_FAILED : EXIT_DONE;
+    return misused ? EXIT_USAGE : failed || call.unmet ? EXIT_FAILED : EXIT_DONE;
 }

@@ -1,6 +1,7 @@
 /* The commands on one row: get, put and delete. Naming columns leads to `_row`, and otherwise to `_doc`. */
 #include "connectors/cli/command.h"
 #include "connectors/cli/grid.h"
+#include "store/base/names.h"
 #include "store/base/text.h"
 
 static const flag_spec ROW_FLAGS[] = {{"stored", NULL, "ID is the stored key, salt included, with \\xNN escapes"}, {0}};
@@ -40,17 +41,57 @@ static status aim_at_columns(invocation *call, bool at_cells, error_info *err)
 static status call_on_row(json_object **reply, invocation *call, const char *method, error_info *err)
 {
     const status rc = command_call(reply, call, method, err);
-    if (rc == STATUS_NOT_FOUND &&
-        strcmp(member_string(json_member(*reply, "error"), "type"), "index_not_found_exception") != 0)
+    if (rc == STATUS_NOT_FOUND && err->type != NO_TABLE_ERROR)
         return error_set(err, rc, "%s has no row [%s]%s", call->table, call->args.operands[1],
                          call->args.operand_count > 2 ? " with those columns" : "");
+    return rc;
+}
+
+/* The top-level field that has this name, or else one that agrees with it; or else NULL, with `near` offered all. */
+static const schema_field *find_field(suggestion *near, const schema *s)
+{
+    const schema_field *meant = NULL;
+    for (const schema_field *field = s->root->children; field != NULL; field = field->sibling) {
+        suggestion_offer(near, field->name);
+        if (strcmp(field->name, near->typed) == 0 ||
+            (meant == NULL && names_agree(slice_of_string(field->name), slice_of_string(near->typed))))
+            meant = field;
+    }
+    return meant;
+}
+
+/* A bare name is a family's, but people mean a field by it just as often, so that field's column is read too. */
+static status add_field_columns(invocation *call, error_info *err)
+{
+    const schema *s = NULL;
+    status rc = STATUS_OK;
+    for (size_t i = 2; rc == STATUS_OK && i < call->args.operand_count; i++) {
+        char **name = &call->args.operands[i];
+        if (strchr(*name, ':') != NULL || (s == NULL && (rc = command_fetch_schema(&s, call, err)) != STATUS_OK))
+            continue;
+        suggestion near = {.typed = *name};
+        const schema_field *field = find_field(&near, s);
+        if (field == NULL && near.best != NULL)
+            display_note("[%s] is taken as a family; did you mean the field [%s]?", *name, near.best);
+        if (field == NULL)
+            continue;
+        if (strpbrk(*name, " ,") == NULL)
+            buffer_printf(&call->body, "%s,", *name);
+        column_format(&call->body, field->column);
+        *name = arena_string(call->memory, buffer_slice(&call->body));
+        rc = *name != NULL && !call->body.failed ? STATUS_OK : error_no_memory(err);
+        buffer_clear(&call->body);
+    }
+    schema_release(s);
     return rc;
 }
 
 static status get(invocation *call, error_info *err)
 {
     json_object *reply;
-    status rc = aim_at_columns(call, !call->json, err);
+    status rc = command_connect(call, false, err);
+    if (rc == STATUS_OK && (rc = add_field_columns(call, err)) == STATUS_OK)
+        rc = aim_at_columns(call, !call->json, err);
     if (rc != STATUS_OK || (rc = call_on_row(&reply, call, "GET", err)) != STATUS_OK || call->json)
         return rc;
     grid g = {0};
@@ -134,7 +175,7 @@ const command COMMAND_GET = {
     .operands = "TABLE ID [COLUMN...]",
     .operands_least = 2,
     .operands_most = SIZE_MAX,
-    .summary = "Show one row, or some of its columns and families",
+    .summary = "Show one row, or some of its fields, columns and families",
     .examples = "get events 'dev-7|1700000000000|42' --data data\nget users u1 cf1:name cf2 --data data",
     .flags = ROW_FLAGS,
     .run = get,

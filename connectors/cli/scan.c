@@ -93,8 +93,8 @@ static status print_pages(invocation *call, int64_t limit, const char *cursor, e
         shown += json_list_count(json_member(reply, "rows"));
         cursor = json_object_get_string(json_member(reply, "cursor"));
     } while (rc == STATUS_OK && cursor != NULL && (limit == 0 || shown < (uint64_t)limit));
-    display_line("%s row%s%s%s", display_count(shown).text, plural(shown), cursor ? "; for more, add --cursor " : "",
-                 cursor ? cursor : "");
+    display_aside("%s row%s%s%s", display_count(shown).text, plural(shown), cursor ? "; for more, add --cursor " : "",
+                  cursor ? cursor : "");
     return rc;
 }
 

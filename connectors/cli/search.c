@@ -1,78 +1,58 @@
-#include "connectors/cli/search.h"
-#include "connectors/cli/command.h"
+/* `rowbridge search`: hits as a table, with the columns that the query is about first. */
 #include "connectors/cli/grid.h"
-#include "store/base/text.h"
+#include "connectors/cli/query.h"
+#include "store/base/names.h"
 #include <stdio.h>
 
 enum { PLAN_RANGES_SHOWN = 20 };
 
-status search_request_of(json_object **out, arena *memory, const char *text, error_info *err)
+/* As the route takes it: "ts:desc,device:asc". */
+static void add_sort(buffer *out, field_check *fields, const char *sort)
 {
-    const slice typed = text_trim(slice_of_string(text));
-    if (!text_is_utf8(typed))
-        return error_usage(err, "the query is not UTF-8");
-    /* A query string can start with a brace too, as {1 TO 5} does, but not with a quote after it. */
-    const slice inside = text_trim(slice_drop(typed, typed.size > 0));
-    const bool is_json = slice_starts_with(typed, SLICE_LITERAL("{")) && inside.size > 0 &&
-                         (inside.data[0] == '"' || inside.data[0] == '}');
-    buffer body = {0};
-    status rc = is_json ? json_read_in(out, memory, typed, err) : STATUS_OK;
-    if (rc != STATUS_OK ||
-        (is_json && (json_object_object_length(*out) != 1 || json_member(*out, "query") || json_member(*out, "aggs"))))
-        return rc;
-    if (is_json) {
-        buffer_printf(&body, "{\"query\":%s}", text);
-    } else if (typed.size > 0) {
-        buffer_add_string(&body, "{\"query\":{\"query_string\":{\"han_phrases\":true");
-        json_put_slice(&body, "query", typed);
-        buffer_add_string(&body, "}}}");
-    } else {
-        buffer_add_string(&body, "{}");
-    }
-    if ((rc = buffer_status(&body, err)) == STATUS_OK)
-        rc = json_read_in(out, memory, buffer_slice(&body), err);
-    buffer_free(&body);
-    return rc;
-}
-
-static void aim(invocation *call, const char *route)
-{
-    static const char *const passed_on[] = {"size", "from", "cursor", "plan", "timeout"};
-    session *s = call->session;
-    session_target(s, call->table, route);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        session_add_parameter(s, passed_on[i], arguments_flag(&call->args, passed_on[i]));
-    session_add_parameter(s, "_source_includes", arguments_flag(&call->args, "fields"));
-    session_add_parameter(s, "track_total_hits", "true");
-    /* With no server to finish it later, an index that is being rebuilt is worth waiting for. */
-    if (session_is_local(s) && arguments_flag(&call->args, "timeout") == NULL)
-        session_add_parameter(s, "timeout", "1d");
-
-    const char *sort = arguments_flag(&call->args, "sort");
-    buffer keys = {0};
-    for (slice rest = slice_of_string(sort ? sort : ""), item; rest.size > 0;) {
+    for (slice rest = slice_of_string(sort), item; rest.size > 0;) {
         bool descending;
         slice_cut(&item, &rest, ',');
-        const slice field = command_split_order(&descending, item);
-        buffer_printf(&keys, "%s%.*s:%s", keys.size ? "," : "", SLICE_ARGS(field), descending ? "desc" : "asc");
+        const slice field = fields_resolve(fields, command_split_order(&descending, item));
+        buffer_printf(out, "%s%.*s:%s", out->size ? "," : "", SLICE_ARGS(field), descending ? "desc" : "asc");
     }
-    session_add_parameter(s, "sort", sort ? buffer_string(&keys) : NULL);
-    buffer_free(&keys);
+}
+
+static status aim(field_check *fields, const char *route, const char *shown, error_info *err)
+{
+    static const char *const passed_on[] = {"size", "from", "cursor", "plan", "timeout"};
+    const arguments *args = &fields->call->args;
+    session *s = fields->call->session;
+    buffer sort = {0};
+    if (arguments_flag(args, "sort") != NULL)
+        add_sort(&sort, fields, arguments_flag(args, "sort"));
+
+    session_target(s, fields->call->table, route);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        session_add_parameter(s, passed_on[i], arguments_flag(args, passed_on[i]));
+    session_add_parameter(s, "_source_includes", shown);
+    session_add_parameter(s, "track_total_hits", "true");
+    session_add_parameter(s, "sort", sort.size > 0 ? buffer_string(&sort) : NULL);
+    /* With no server to finish it later, an index that is being rebuilt is worth waiting for. */
+    if (session_is_local(s) && arguments_flag(args, "timeout") == NULL)
+        session_add_parameter(s, "timeout", "1d");
+    const status rc = buffer_status(&sort, err);
+    buffer_free(&sort);
+    return rc;
 }
 
 static void print_plan(json_object *plan)
 {
     const char *source = member_string(plan, "source");
     if (strcmp(source, "store") != 0) {
-        display_line("Plan: %s, because %s.", source, member_string(plan, "reason"));
+        display_aside("Plan: %s, because %s.", source, member_string(plan, "reason"));
         return;
     }
     const uint64_t ranges = member_count(plan, "ranges"), rows = member_count(plan, "rows_read");
     char read[64] = "";
     if (json_member(plan, "rows_read") != NULL)
         (void)snprintf(read, sizeof read, ", %s row%s read", display_count(rows).text, plural(rows));
-    display_line("Plan: store (%s key range%s%s), because %s.", display_count(ranges).text, plural(ranges), read,
-                 member_string(plan, "reason"));
+    display_aside("Plan: store (%s key range%s%s), because %s.", display_count(ranges).text, plural(ranges), read,
+                  member_string(plan, "reason"));
 }
 
 static status print_explanation(json_object *reply, error_info *err)
@@ -100,7 +80,7 @@ static bool is_relevant(const char *field, json_object *value, const char *typed
         word += size;
         const bool is_operator =
             strcmp(text, "AND") == 0 || strcmp(text, "OR") == 0 || strcmp(text, "NOT") == 0 || strcmp(text, "TO") == 0;
-        if (*word == ':' ? strcmp(text, field) == 0
+        if (*word == ':' ? names_agree(slice_of_string(text), slice_of_string(field))
                          : !is_operator && strchr(typed, ':') == NULL && value != NULL &&
                                strcasestr((const char *)json_text(value).data, text) != NULL)
             return true;
@@ -108,11 +88,15 @@ static bool is_relevant(const char *field, json_object *value, const char *typed
     return false;
 }
 
-static void order_columns(grid *g, json_object *first_hit, const invocation *call, const char *typed)
+typedef struct asked {
+    const char *query;  /* As typed. */
+    const char *fields; /* To show, between commas; or NULL. */
+} asked;
+
+static void order_columns(grid *g, json_object *first_hit, const invocation *call, const asked *what)
 {
-    const char *fields = arguments_flag(&call->args, "fields");
     json_object *source = json_member(first_hit, "_source");
-    for (slice rest = slice_of_string(fields ? fields : ""), item; rest.size > 0;) {
+    for (slice rest = slice_of_string(what->fields ? what->fields : ""), item; rest.size > 0;) {
         slice_cut(&item, &rest, ',');
         const char *name = arena_string(call->memory, item);
         if (name != NULL && json_member(source, name) != NULL)
@@ -121,12 +105,12 @@ static void order_columns(grid *g, json_object *first_hit, const invocation *cal
     if (source == NULL)
         return;
     json_object_object_foreach (source, field, value) {
-        if (is_relevant(field, value, typed))
+        if (is_relevant(field, value, what->query))
             grid_add_column(g, field);
     }
 }
 
-static status print_hits(json_object *reply, const invocation *call, const char *typed, error_info *err)
+static status print_hits(json_object *reply, const invocation *call, const asked *what, error_info *err)
 {
     json_object *page = json_member(reply, "hits"), *hits = json_member(page, "hits");
     const size_t count = json_list_count(hits);
@@ -144,7 +128,7 @@ static status print_hits(json_object *reply, const invocation *call, const char 
         if (scored)
             grid_put(&g, "_score", score);
         if (i == 0)
-            order_columns(&g, hit, call, typed);
+            order_columns(&g, hit, call, what);
         if (source == NULL)
             continue;
         json_object_object_foreach (source, field, value) {
@@ -156,8 +140,8 @@ static status print_hits(json_object *reply, const invocation *call, const char 
     const uint64_t refused = member_count(json_member(reply, "plan"), "failed_rows");
     if (json_member(reply, "aggregations") != NULL)
         display_line("%s", (const char *)json_text(json_member(reply, "aggregations")).data);
-    display_line("%zu of %s hit%s in %s ms.", count, display_count(total).text, plural(total),
-                 member_string(reply, "took"));
+    display_aside("%zu of %s hit%s in %s ms.", count, display_count(total).text, plural(total),
+                  member_string(reply, "took"));
     print_plan(json_member(reply, "plan"));
     if (refused > 0)
         display_note("The index refused %s row%s, which this search may miss; see `rowbridge status`.",
@@ -167,22 +151,23 @@ static status print_hits(json_object *reply, const invocation *call, const char 
 
 static status search(invocation *call, error_info *err)
 {
-    buffer words = {0};
-    for (size_t i = 1; i < call->args.operand_count; i++)
-        buffer_printf(&words, "%s%s", i > 1 ? " " : "", call->args.operands[i]);
-    const char *typed = words.failed ? NULL : arena_string(call->memory, buffer_slice(&words));
-    buffer_free(&words);
-
+    const arguments *args = &call->args;
+    field_check fields = {.call = call};
+    asked what = {0};
     json_object *request, *reply;
-    status rc = typed ? search_request_of(&request, call->memory, typed, err) : error_no_memory(err);
-    if (rc != STATUS_OK || (rc = command_connect(call, false, err)) != STATUS_OK)
+    status rc =
+        query_read_words(&what.query, call, (const char *const *)args->operands + 1, args->operand_count - 1, err);
+    if (rc != STATUS_OK || (rc = command_connect(call, false, err)) != STATUS_OK ||
+        (rc = query_make_request(&request, &fields, what.query, err)) != STATUS_OK)
         return rc;
-    const bool explain = arguments_flag(&call->args, "explain") != NULL;
-    aim(call, explain ? "/_plan" : "/_search");
+    what.fields = fields_resolve_list(&fields, arguments_flag(args, "fields"));
+    const bool explain = arguments_flag(args, "explain") != NULL;
+    if ((rc = aim(&fields, explain ? "/_plan" : "/_search", what.fields, err)) != STATUS_OK)
+        return rc;
     json_add_value(&call->body, request);
     if ((rc = command_call(&reply, call, "POST", err)) != STATUS_OK || call->json)
         return rc;
-    return explain ? print_explanation(reply, err) : print_hits(reply, call, typed, err);
+    return explain ? print_explanation(reply, err) : print_hits(reply, call, &what, err);
 }
 
 const command COMMAND_SEARCH = {
@@ -190,7 +175,7 @@ const command COMMAND_SEARCH = {
     .operands = "TABLE [QUERY]",
     .operands_least = 1,
     .operands_most = SIZE_MAX,
-    .summary = "Search by a query string, or by a query in JSON",
+    .summary = "Search by a query string, or by a query in JSON (- is standard input)",
     .examples = "search events 'device:dev-7 AND level:error' --data data\n"
                 "search events '\"disk full\"' --sort 'ts desc' --fields ts,message --data data\n"
                 "search events 'device:dev-7' --explain --data data",

@@ -6,6 +6,8 @@
 
 enum { CONNECT_SECONDS = 10, HTTP_ERRORS = 400, HTTP_NOT_FOUND = 404 };
 
+const char NO_TABLE_ERROR[] = "no table";
+
 const flag_spec CLIENT_FLAGS[] = {
     {"url", "URL", "a running server, instead of --data (or ROWBRIDGE_URL)"},
     {"api-key", "SECRET", "the key that the server asks for; safer as ROWBRIDGE_API_KEY"},
@@ -199,7 +201,7 @@ static status read_reply(session *s, error_info *err)
     const char *reason = failure ? json_object_get_string(cause ? cause : failure) : "there is no such row";
     const char *const absent = "no such index ";
     if (strncmp(reason, absent, strlen(absent)) == 0)
-        return error_set(err, STATUS_NOT_FOUND, "there is no table %s", reason + strlen(absent));
+        return error_typed(err, STATUS_NOT_FOUND, NO_TABLE_ERROR, "there is no table %s", reason + strlen(absent));
     return error_set(err, http_status == HTTP_NOT_FOUND ? STATUS_NOT_FOUND : STATUS_INVALID, "%s", reason);
 }
 
@@ -246,6 +248,12 @@ static status print_piece(void *context, slice piece, error_info *err)
 status session_stream(session *s, const char *method, slice body, error_info *err)
 {
     return session_receive(s, method, body, print_piece, NULL, err);
+}
+
+status session_table_names(json_object **out, session *s, error_info *err)
+{
+    session_target(s, NULL, "/_cat/indices?format=json&h=index");
+    return session_call(out, s, "GET", SLICE_EMPTY, err);
 }
 
 status session_table_body(json_object **out, session *s, const char *name, error_info *err)

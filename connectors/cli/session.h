@@ -6,6 +6,8 @@
 
 extern const flag_spec CLIENT_FLAGS[]; /* --url and --json. */
 
+extern const char NO_TABLE_ERROR[]; /* The `type` of the error for a table that does not exist. */
+
 typedef struct session session;
 
 status session_open(session **out, const arguments *args, bool must_exist, error_info *err);
@@ -29,6 +31,9 @@ status session_receive(session *s, const char *method, slice body, session_take 
 
 /* Copies the reply to standard output as it comes. */
 status session_stream(session *s, const char *method, slice body, error_info *err);
+
+/* A list of objects whose "index" is a table's name. It expires at the next call. */
+status session_table_names(json_object **out, session *s, error_info *err);
 
 /* The body that would create the table again, as {"settings", "mappings"}; the caller puts *out. */
 status session_table_body(json_object **out, session *s, const char *name, error_info *err);

@@ -97,12 +97,11 @@ static status print_failures(invocation *call, error_info *err)
 
 static status show_status(invocation *call, error_info *err)
 {
-    json_object *body = NULL, *reply = NULL;
+    json_object *reply = NULL;
     const schema *s = NULL;
     status rc = command_connect(call, false, err);
-    if (rc == STATUS_OK && !call->json &&
-        (rc = session_table_body(&body, call->session, call->table, err)) == STATUS_OK)
-        rc = schema_create(&s, body, err);
+    if (rc == STATUS_OK && !call->json)
+        rc = command_fetch_schema(&s, call, err);
     if (rc == STATUS_OK) {
         session_target(call->session, call->table, "/_status");
         rc = command_call(&reply, call, "GET", err);
@@ -118,7 +117,6 @@ static status show_status(invocation *call, error_info *err)
             rc = print_failures(call, err);
     }
     schema_release(s);
-    json_object_put(body);
     return rc;
 }
 

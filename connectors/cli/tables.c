@@ -36,12 +36,23 @@ static status compact(invocation *call, error_info *err)
     return act(call, "POST", "/_forcemerge", "Compacted", err);
 }
 
+static status list_names(invocation *call, error_info *err)
+{
+    json_object *names = NULL;
+    const status rc = session_table_names(&names, call->session, err);
+    for (size_t i = 0; rc == STATUS_OK && i < json_list_count(names); i++)
+        display_line("%s", member_string(json_list_at(names, i), "index"));
+    return rc;
+}
+
 static status list(invocation *call, error_info *err)
 {
     json_object *reply;
     status rc = command_connect(call, false, err);
     if (rc != STATUS_OK)
         return rc;
+    if (arguments_flag(&call->args, "names") != NULL && !call->json)
+        return list_names(call, err);
     session_target(call->session, NULL, "/_cat/indices?format=json&bytes=b");
     if ((rc = command_call(&reply, call, "GET", err)) != STATUS_OK || call->json)
         return rc;
@@ -64,7 +75,7 @@ const command COMMAND_CREATE = {
     .operands = "TABLE [SCHEMA.json]",
     .operands_least = 1,
     .operands_most = 2,
-    .summary = "Create a table from {\"settings\": ..., \"mappings\": ...}",
+    .summary = "Create a table from a file of settings and mappings (- is standard input)",
     .examples = "create events schema.json --data data",
     .run = create,
 };
@@ -74,6 +85,7 @@ const command COMMAND_TABLES = {
     .operands = "",
     .summary = "List the tables",
     .examples = "tables --data data",
+    .flags = (const flag_spec[]){{"names", NULL, "only their names, a line each; no rows are counted"}, {0}},
     .run = list,
 };
 

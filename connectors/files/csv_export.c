@@ -1,7 +1,8 @@
 #include "connectors/files/csv_export.h"
 #include "connectors/files/envelope.h"
+#include "connectors/files/spelling.h"
 #include "store/base/intern.h"
-#include "store/base/text.h"
+#include "store/base/json_flat.h"
 #include <csv.h>
 #include <errno.h>
 #include <stdio.h>
@@ -9,13 +10,24 @@
 
 enum { COLUMNS_MAX = 16384 }; /* A spreadsheet's own limit. */
 
+typedef struct sheet_cell {
+    json_type type;
+    slice text;
+} sheet_cell;
+
+/* Precedes each record in the spool. A record has the columns that were known by its time, and is padded later. */
+typedef struct spooled {
+    size_t size, column_count;
+} spooled;
+
 struct csv_export {
     FILE *spool;
     bool has_header;
     intern_table columns; /* After `_id`. */
-    char *line;
-    size_t line_capacity;
+    sheet_cell *cells;    /* Of one row, by column. */
+    size_t cell_capacity;
     arena memory; /* For one row. */
+    buffer line;  /* What a piece has left of one. */
     buffer record, guarded;
 };
 
@@ -43,13 +55,9 @@ void csv_export_close(csv_export *e)
     arena_free(&e->memory);
     buffer_free(&e->record);
     buffer_free(&e->guarded);
-    free(e->line);
+    buffer_free(&e->line);
+    free(e->cells);
     free(e);
-}
-
-status csv_export_add(csv_export *e, slice piece, error_info *err)
-{
-    return piece.size == 0 || fwrite(piece.data, 1, piece.size, e->spool) == piece.size ? STATUS_OK : spool_error(err);
 }
 
 /* Spreadsheets pass over leading spaces, and some take the full-width signs too. */
@@ -58,9 +66,8 @@ static bool looks_like_formula(slice text)
     if (text.size > 0 && (text.data[0] == '\t' || text.data[0] == '\r'))
         return true;
     text = text_trim(text);
-    const int32_t first = text.size ? text_take_character(&text) : 0;
-    const int32_t narrow = first > 0xFF00 && first < 0xFF5F ? first - 0xFEE0 : first;
-    return narrow == '=' || narrow == '+' || narrow == '-' || narrow == '@';
+    const int32_t first = text.size ? spelling_narrow_character(text_take_character(&text)) : 0;
+    return first == '=' || first == '+' || first == '-' || first == '@';
 }
 
 static void add_text(csv_export *e, slice text)
@@ -74,81 +81,122 @@ static void add_text(csv_export *e, slice text)
     e->record.failed |= to == NULL;
 }
 
-static void add_value(csv_export *e, json_object *value)
+static status place_cell(csv_export *e, slice name, sheet_cell value, error_info *err)
 {
-    const json_type type = json_object_get_type(value);
-    if (type == json_type_int || type == json_type_double || type == json_type_boolean)
-        buffer_add(&e->record, json_text(value));
-    else if (type != json_type_null)
-        add_text(e, json_text(value));
+    const uint32_t known = e->columns.count, column = intern_add(&e->columns, name);
+    if (column == INTERN_NONE || !array_reserve(e->cells, e->cell_capacity, e->columns.count))
+        return error_no_memory(err);
+    if (column + 1 >= COLUMNS_MAX)
+        return error_set(err, STATUS_TOO_LARGE, "the rows have more than %d columns; export them as JSON Lines",
+                         COLUMNS_MAX);
+    if (column < known && e->cells[column].type != json_type_null)
+        return error_set(err, STATUS_INVALID, "[%.*s] is both a field and a column; export as JSON Lines",
+                         SLICE_ARGS(name));
+    e->cells[column] = value;
+    return STATUS_OK;
 }
 
-/* Numbers the object's members as columns, and with `values` also puts them there. */
-static status place_members(csv_export *e, json_object *object, json_object **values, error_info *err)
+static status place_members(csv_export *e, json_object *object, error_info *err)
 {
+    status rc = STATUS_OK;
     if (!json_object_is_type(object, json_type_object))
-        return STATUS_OK;
-    json_object_object_foreach (object, name, value) {
-        const uint32_t column = intern_add(&e->columns, slice_of_string(name));
-        if (column == INTERN_NONE)
-            return error_no_memory(err);
-        if (column + 1 >= COLUMNS_MAX)
-            return error_set(err, STATUS_TOO_LARGE, "the rows have more than %d columns; export them as JSON Lines",
-                             COLUMNS_MAX);
-        if (values != NULL && values[column] != NULL)
-            return error_set(err, STATUS_INVALID, "[%.200s] is both a field and a column; export as JSON Lines", name);
-        if (values != NULL)
-            values[column] = value;
-    }
-    return STATUS_OK;
-}
-
-static status read_row(csv_export *e, bool write, error_info *err)
-{
-    arena_reset(&e->memory);
-    const ssize_t size = getline(&e->line, &e->line_capacity, e->spool);
-    if (size < 0)
-        return feof(e->spool) ? STATUS_DONE : spool_error(err);
-    envelope record;
-    json_object **values = write ? arena_array(&e->memory, json_object *, e->columns.count) : NULL;
-    status rc = write && values == NULL ? error_no_memory(err)
-                                        : envelope_read(&record, &e->memory, slice_of(e->line, (size_t)size), err);
-    if (rc != STATUS_OK || (rc = place_members(e, record.source, values, err)) != STATUS_OK ||
-        (rc = place_members(e, record.cells, values, err)) != STATUS_OK || !write)
         return rc;
-    add_text(e, record.id);
-    for (uint32_t i = 0; i < e->columns.count; i++) {
-        buffer_add_u8(&e->record, ',');
-        add_value(e, values[i]);
+    json_object_object_foreach (object, name, value) {
+        const sheet_cell placed = {json_object_get_type(value), value ? json_text(value) : SLICE_EMPTY};
+        if ((rc = place_cell(e, slice_of_string(name), placed, err)) != STATUS_OK)
+            break;
     }
-    return STATUS_OK;
+    return rc;
 }
 
-static status start_over(csv_export *e, error_info *err)
+static status place_row(csv_export *e, slice *id, slice line, error_info *err)
 {
-    return fflush(e->spool) == 0 && fseek(e->spool, 0, SEEK_SET) == 0 ? STATUS_OK : spool_error(err);
+    json_flat_member members[JSON_FLAT_MEMBERS_MAX];
+    slice source;
+    const size_t count = envelope_cut(id, &source, line) ? json_read_flat(members, source) : 0;
+    status rc = STATUS_OK;
+    for (size_t i = 0; rc == STATUS_OK && i < count; i++)
+        rc = place_cell(e, members[i].name, (sheet_cell){members[i].type, members[i].text}, err);
+    envelope record;
+    if (count > 0 || (rc = envelope_read(&record, &e->memory, line, err)) != STATUS_OK)
+        return rc;
+    *id = record.id;
+    rc = place_members(e, record.source, err);
+    return rc == STATUS_OK ? place_members(e, record.cells, err) : rc;
+}
+
+static status spool_row(csv_export *e, slice line, error_info *err)
+{
+    slice id;
+    arena_reset(&e->memory);
+    const status rc = place_row(e, &id, line, err);
+    if (rc != STATUS_OK)
+        return rc;
+    buffer_clear(&e->record);
+    add_text(e, id);
+    for (uint32_t i = 0; i < e->columns.count; i++) {
+        const json_type type = e->cells[i].type;
+        buffer_add_u8(&e->record, ',');
+        if (type == json_type_int || type == json_type_double || type == json_type_boolean)
+            buffer_add(&e->record, e->cells[i].text);
+        else if (type != json_type_null)
+            add_text(e, e->cells[i].text);
+        e->cells[i].type = json_type_null;
+    }
+    if (e->record.failed)
+        return error_no_memory(err);
+    const spooled head = {e->record.size, e->columns.count};
+    return fwrite(&head, sizeof head, 1, e->spool) == 1 && fwrite(e->record.data, head.size, 1, e->spool) == 1
+               ? STATUS_OK
+               : spool_error(err);
+}
+
+status csv_export_add(csv_export *e, slice piece, error_info *err)
+{
+    status rc = STATUS_OK;
+    while (rc == STATUS_OK && piece.size > 0) {
+        slice part;
+        const bool is_whole = slice_cut(&part, &piece, '\n');
+        buffer_add(&e->line, part);
+        if ((rc = buffer_status(&e->line, err)) == STATUS_OK && is_whole) {
+            rc = spool_row(e, buffer_slice(&e->line), err);
+            buffer_clear(&e->line);
+        }
+    }
+    return rc;
 }
 
 static status add_header(csv_export *e, error_info *err)
 {
-    status rc = start_over(e, err);
-    while (rc == STATUS_OK)
-        rc = read_row(e, false, err);
-    if (rc != STATUS_DONE)
-        return rc;
     add_text(e, SLICE_LITERAL("_id"));
     for (uint32_t i = 0; i < e->columns.count; i++) {
         buffer_add_u8(&e->record, ',');
         add_text(e, e->columns.strings[i]);
     }
     e->has_header = true;
-    return start_over(e, err);
+    return fflush(e->spool) == 0 && fseek(e->spool, 0, SEEK_SET) == 0 ? STATUS_OK : spool_error(err);
+}
+
+static status add_spooled_row(csv_export *e, error_info *err)
+{
+    spooled head;
+    if (fread(&head, sizeof head, 1, e->spool) != 1)
+        return feof(e->spool) ? STATUS_DONE : spool_error(err);
+    const size_t padding = e->columns.count - head.column_count;
+    uint8_t *to = buffer_reserve(&e->record, head.size + padding);
+    if (to == NULL)
+        return error_no_memory(err);
+    if (fread(to, head.size, 1, e->spool) != 1)
+        return spool_error(err);
+    memset(to + head.size, ',', padding);
+    e->record.size = head.size + padding;
+    return STATUS_OK;
 }
 
 status csv_export_next(csv_export *e, slice *out, error_info *err)
 {
     buffer_clear(&e->record);
-    const status rc = e->has_header ? read_row(e, true, err) : add_header(e, err);
+    const status rc = e->has_header ? add_spooled_row(e, err) : add_header(e, err);
     *out = buffer_slice(&e->record);
     return rc == STATUS_OK ? buffer_status(&e->record, err) : rc;
 }

@@ -9,7 +9,7 @@
 typedef struct csv_export csv_export;
 
 status csv_export_open(csv_export **out, error_info *err);
-status csv_export_add(csv_export *e, slice piece, error_info *err); /* Cut anywhere. */
+status csv_export_add(csv_export *e, slice piece, error_info *err); /* Cut anywhere; every line has its end. */
 
 /* After the last piece: the header, and then each row, without its line end. STATUS_DONE at the end.
  * The record expires at the next call. */

@@ -23,14 +23,18 @@ static int is_never(unsigned char byte)
     return false;
 }
 
-static void take_cell(void *data, size_t size, void *context)
+static void add_cell(csv_records *records, slice text)
 {
-    csv_records *records = context;
-    buffer_add(&records->bytes, slice_of(data, size));
+    buffer_add(&records->bytes, text);
     if (array_reserve(records->cells, records->capacity, records->count + 1))
-        records->cells[records->count++].size = size;
+        records->cells[records->count++].size = text.size;
     else
         records->bytes.failed = true;
+}
+
+static void take_cell(void *data, size_t size, void *context)
+{
+    add_cell(context, slice_of(data, size));
 }
 
 status csv_records_open(csv_records **out, input *in, uint8_t delimiter, error_info *err)
@@ -82,6 +86,20 @@ static size_t line_end_size(slice line)
     return size;
 }
 
+/* A line with no quote needs no parser, and libcsv's call for each byte was a sixth of a whole import. */
+static void split_plain_line(csv_records *records, slice line)
+{
+    for (bool more = true; more;) {
+        slice text;
+        more = slice_cut(&text, &line, csv_get_delim(&records->parser));
+        while (text.size > 0 && is_space(text.data[text.size - 1]))
+            text.size--;
+        while (text.size > 0 && is_space(text.data[0]))
+            text = slice_drop(text, 1);
+        add_cell(records, text);
+    }
+}
+
 /* Feeds lines until one ends outside quotes, and consumes them. */
 static status parse_record(csv_records *records, const char **problem, error_info *err)
 {
@@ -97,6 +115,11 @@ static status parse_record(csv_records *records, const char **problem, error_inf
         }
         first_size = taken == 0 ? line.size : first_size;
         const size_t content_size = line.size - line_end_size(line);
+        if (taken == 0 && memchr(line.data, '"', line.size) == NULL) {
+            split_plain_line(records, slice_take(line, content_size));
+            taken = line.size;
+            break;
+        }
         if (!feed(records, slice_take(line, content_size))) {
             *problem = taken == 0 ? "text follows a closing quote; a quote inside a quoted cell is written twice"
                                   : "a quote is not closed where its cell ends";
@@ -112,7 +135,7 @@ static status parse_record(csv_records *records, const char **problem, error_inf
         csv_fini(&records->parser, NULL, NULL, NULL);
         csv_set_opts(&records->parser, CSV_STRICT | CSV_STRICT_FINI);
     } else if (!text_is_utf8(slice_take(records->in->text, taken))) {
-        *problem = "this is not UTF-8; " INPUT_ENCODING_HINT;
+        *problem = INPUT_NOT_UTF8;
         first_size = taken;
     }
     input_consume(records->in, *problem ? first_size : taken);

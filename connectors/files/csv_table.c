@@ -1,197 +1,96 @@
 #include "connectors/files/csv_table.h"
-#include "store/base/intern.h"
-#include "store/base/text.h"
-#include <inttypes.h>
+#include "connectors/files/csv_margins.h"
 #include <stdio.h>
-#include <unicode/uchar.h>
 
-/* The next character that counts when names are compared, folded; 0 at the end. */
-static int32_t take_significant(slice *name)
+static bool has_header(const file_hints *hints)
 {
-    while (name->size > 0) {
-        const int32_t character = text_take_character(name);
-        if (character != '_' && character != '-' && !u_isUWhiteSpace(character))
-            return u_foldCase(character, U_FOLD_CASE_DEFAULT);
-    }
-    return 0;
+    return hints->columns == NULL || hints->layout.header_line != 0;
 }
 
-static bool names_agree(slice a, slice b)
+/* Goes to the first row. STATUS_DONE if the file has not even a header. */
+static status rewind_rows(csv_table *table, csv_record *header, error_info *err)
 {
-    for (;;) {
-        const int32_t character = take_significant(&a);
-        if (character != take_significant(&b))
-            return false;
-        if (character == 0)
-            return true;
-    }
-}
-
-/* The hinted or mapped name that a header stands for, unless another header has just that name. */
-static slice known_name(slice header, const intern_table *headers, const file_hints *hints)
-{
-    const size_t mapped_count = hints->table ? hints->table->field_count : 0;
-    slice found = header;
-    for (size_t i = 0; i < mapped_count + hints->field_count; i++) {
-        const slice name =
-            slice_of_string(i < mapped_count ? hints->table->fields[i]->name : hints->fields[i - mapped_count].name);
-        if (slice_equal(name, header))
-            return header;
-        if (found.data == header.data && !slice_is(header, "_id") && names_agree(name, header) &&
-            intern_find(headers, name) == INTERN_NONE)
-            found = name;
-    }
-    return found;
-}
-
-/* Dots make a path, which "No." cannot be, nor "price.usd" beside "price". */
-static bool is_path(slice name, const intern_table *headers)
-{
-    slice rest = name;
-    for (bool more = true; more;) {
-        slice part;
-        more = slice_cut(&part, &rest, '.');
-        if (text_trim(part).size == 0 ||
-            (more && intern_find(headers, slice_take(name, name.size - rest.size - 1)) != INTERN_NONE))
-            return false;
-    }
-    return true;
-}
-
-static void add_name(buffer *out, const csv_table *table, size_t position, const intern_table *headers,
-                     const file_hints *hints)
-{
-    const slice header = table->headers[position];
-    if (header.size == 0) {
-        buffer_printf(out, "column_%zu", position + 1);
-        return;
-    }
-    const slice name = known_name(header, headers, hints);
-    const bool keeps_dots = is_path(name, headers);
-    for (size_t i = 0; i < name.size; i++)
-        if (name.data[i] != '\r')
-            buffer_add_u8(out, name.data[i] < ' ' ? ' ' : name.data[i] == '.' && !keeps_dots ? '_' : name.data[i]);
-}
-
-static status name_columns(csv_table *table, const input *in, survey *s, const file_hints *hints, error_info *err)
-{
-    intern_table headers = {0}, names = {0};
-    buffer name = {0};
-    status rc = STATUS_OK;
-    for (size_t i = 0; rc == STATUS_OK && i < table->column_count; i++)
-        rc = intern_add(&headers, table->headers[i]) != INTERN_NONE ? STATUS_OK : error_no_memory(err);
-    for (size_t i = 0; rc == STATUS_OK && i < table->column_count; i++) {
-        buffer_clear(&name);
-        add_name(&name, table, i, &headers, hints);
-        const uint32_t first = intern_add(&names, buffer_slice(&name));
-        if (name.failed || first == INTERN_NONE)
-            rc = error_no_memory(err);
-        else if (first != i)
-            rc = error_set(
-                err, STATUS_INVALID,
-                "%s:%" PRIu64 ": columns %" PRIu32
-                " and %zu are both called [%s]; rename one, or name them all with --header %" PRIu64 " --columns",
-                in->name, table->layout.header_line, first + 1, i + 1, buffer_string(&name), table->layout.header_line);
-        else
-            rc = survey_column(&table->columns[i], s, buffer_slice(&name), table->layout.delimiter, err);
-    }
-    intern_free(&headers);
-    intern_free(&names);
-    buffer_free(&name);
-    return rc;
-}
-
-static status keep_headers(csv_table *table, const csv_record *header, const char *names, error_info *err)
-{
-    size_t count = header->count;
-    if (names != NULL) {
-        count = 1;
-        for (const char *comma = names; (comma = strchr(comma, ',')) != NULL; comma++)
-            count++;
-    }
-    table->headers = arena_array(&table->memory, slice, count);
-    table->columns = arena_array(&table->memory, survey_field *, count);
-    if (table->headers == NULL || table->columns == NULL)
-        return error_no_memory(err);
-    slice rest = slice_of_string(names ? names : "");
-    for (size_t i = 0; i < count; i++) {
-        slice text;
-        slice_cut(&text, &rest, ',');
-        if (!arena_copy(&table->headers[i], &table->memory, text_trim(names ? text : header->cells[i])))
-            return error_no_memory(err);
-    }
-    table->column_count = count;
-    return STATUS_OK;
-}
-
-static status pass_title(csv_table *table, input *in, error_info *err)
-{
-    status rc = STATUS_OK;
-    table->title_lines = table->layout.header_line - 1;
-    for (slice line; in->line < table->layout.header_line && (rc = input_line(&line, in, 0, err)) == STATUS_OK;)
+    input *in = table->in;
+    csv_table_rest(table);
+    status rc = input_rewind(in, err);
+    if (rc == STATUS_OK)
+        rc = csv_records_open(&table->records, in, table->layout.delimiter, err);
+    for (slice line;
+         rc == STATUS_OK && in->line < table->layout.header_line && (rc = input_line(&line, in, 0, err)) == STATUS_OK;)
         input_consume(in, line.size);
-    return rc;
+    return rc == STATUS_OK && has_header(table->hints) ? csv_records_next(table->records, header, err) : rc;
+}
+
+static status explore(csv_table *table, survey *s, error_info *err)
+{
+    const file_hints *hints = table->hints;
+    csv_record header = {0};
+    table->layout = hints->layout;
+    table->layout.header_line += !has_header(hints);
+    status rc = csv_layout_find(&table->layout, table->in, err);
+    if (rc != STATUS_OK || (rc = rewind_rows(table, &header, err)) != STATUS_OK)
+        return rc;
+    if (header.problem != NULL)
+        return error_set(err, STATUS_INVALID, "%s:%" PRIu64 ": in the header, %s", table->in->name, header.line,
+                         header.problem);
+    if (csv_header_read(&table->header, &header, table->layout, s, hints, err) != STATUS_OK)
+        return error_prefix(err, "%s:%" PRIu64, table->in->name, table->layout.header_line);
+    return hints->skipped_lines == NULL && has_header(hints) ? csv_find_units(&table->units_line, table->records, err)
+                                                             : STATUS_OK;
 }
 
 status csv_table_start(csv_table *table, input *in, survey *s, const file_hints *hints, error_info *err)
 {
-    const bool has_header = hints->columns == NULL || hints->layout.header_line != 0;
-    status rc = STATUS_OK;
-    if (table->layout.delimiter == 0) {
-        table->layout = hints->layout;
-        table->layout.header_line += !has_header;
-        rc = csv_layout_find(&table->layout, in, err);
-    }
-    csv_record header = {0};
-    if (rc != STATUS_OK || (rc = input_rewind(in, err)) != STATUS_OK ||
-        (rc = csv_records_open(&table->records, in, table->layout.delimiter, err)) != STATUS_OK)
-        return rc;
-    if ((rc = pass_title(table, in, err)) == STATUS_OK && has_header)
-        rc = csv_records_next(table->records, &header, err);
-    if (rc != STATUS_OK || table->columns != NULL)
-        return rc == STATUS_DONE ? STATUS_OK : rc;
-    if (header.problem != NULL)
-        return error_set(err, STATUS_INVALID, "%s:%" PRIu64 ": in the header, %s", in->name, header.line,
-                         header.problem);
-    rc = keep_headers(table, &header, hints->columns, err);
-    return rc == STATUS_OK ? name_columns(table, in, s, hints, err) : rc;
+    const bool is_new = table->in == NULL;
+    table->in = in;
+    table->hints = hints;
+    status rc = is_new ? explore(table, s, err) : STATUS_OK;
+    if (rc == STATUS_OK)
+        rc = rewind_rows(table, &(csv_record){0}, err);
+    return rc == STATUS_DONE ? STATUS_OK : rc;
 }
 
-/* Files that were joined end to end repeat their header. One column could just hold its own name. */
-static bool repeats_header(const csv_table *table, const csv_record *record)
+static bool is_passed_over(const csv_table *table, uint64_t line)
 {
-    for (size_t i = 0; i < table->column_count; i++) {
-        slice text = record->cells[i];
-        if (slice_starts_with(text, SLICE_LITERAL("\xEF\xBB\xBF")))
-            text = slice_drop(text, 3);
-        if (!slice_equal(text, table->headers[i]))
-            return false;
-    }
-    return table->column_count > 1;
+    for (size_t i = 0; i < table->hints->skipped_count; i++)
+        if (table->hints->skipped_lines[i] == line)
+            return true;
+    return line == table->units_line || (line == table->total_line && table->total_adds_up);
+}
+
+/* A firm or a category may be called Total too, so only the sums can tell. Few files have such a row, and so they
+ * are worked out in a pass of their own, which ends on the same row. */
+static status weigh_total(csv_table *table, csv_record *record, error_info *err)
+{
+    bool looks_so = false;
+    status rc = STATUS_OK;
+    if (table->total_line == 0 && table->hints->skipped_lines == NULL && record->problem == NULL)
+        rc = csv_looks_like_total(&looks_so, record, table->in, err);
+    if (rc != STATUS_OK || !looks_so)
+        return rc;
+    table->total_line = record->line;
+    rc = rewind_rows(table, record, err);
+    return rc == STATUS_OK ? csv_check_total(&table->total_adds_up, record, table->records, table->total_line, err)
+                           : rc;
 }
 
 status csv_table_next(csv_table *table, csv_record *out, error_info *err)
 {
-    for (;;) {
-        const status rc = csv_records_next(table->records, out, err);
-        if (rc != STATUS_OK || out->problem != NULL)
-            return rc;
-        /* Delimiters at the end of the header, or of a row, add no column. */
-        size_t named = table->column_count;
-        while (named > 0 && table->headers[named - 1].size == 0)
-            named--;
-        if (out->count < named || out->filled > table->column_count) {
+    const csv_header *header = &table->header;
+    status rc;
+    while ((rc = csv_records_next(table->records, out, err)) == STATUS_OK &&
+           (rc = weigh_total(table, out, err)) == STATUS_OK) {
+        if (is_passed_over(table, out->line) || (out->problem == NULL && csv_header_is_repeated(header, out)))
+            continue;
+        if (out->problem == NULL && (out->count < header->named || out->filled > header->count)) {
             (void)snprintf(table->problem, sizeof table->problem, "the row has %zu cell%s, and the header %zu",
-                           out->count, out->count == 1 ? "" : "s", named);
+                           out->count, out->count == 1 ? "" : "s", header->named);
             out->problem = table->problem;
-            return STATUS_OK;
         }
-        if (out->count < table->column_count)
-            return STATUS_OK;
-        out->count = table->column_count;
-        if (!repeats_header(table, out))
-            return STATUS_OK;
+        out->count = out->count < header->count ? out->count : header->count;
+        break;
     }
+    return rc;
 }
 
 void csv_table_rest(csv_table *table)
@@ -200,25 +99,31 @@ void csv_table_rest(csv_table *table)
     table->records = NULL;
 }
 
-status csv_table_check_header(const csv_table *table, const char *file, const file_hints *hints, error_info *err)
+status csv_table_review(const csv_table *table, buffer *notes, error_info *err)
 {
-    size_t typed = 0, values = 0;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (survey_is_typed(table->columns[i]) && table->headers[i].size > 0) {
-            typed++;
-            values += survey_name_is_value(table->columns[i]);
-        }
-    }
-    if (typed == 0 || values < typed || hints->columns != NULL || hints->layout.header_line != 0)
-        return STATUS_OK;
-    return error_set(err, STATUS_INVALID,
-                     "%s:%" PRIu64 ": this looks like a row, not a header; name the columns with --columns a,b,c, or "
-                     "confirm the header with --header %" PRIu64,
-                     file, table->layout.header_line, table->layout.header_line);
+    const char *file = table->in->name;
+    const file_place header = {file, table->layout.header_line}, units = {file, table->units_line},
+                     total = {file, table->total_line};
+    const bool header_was_found = table->hints->columns == NULL && table->hints->layout.header_line == 0;
+    if (header_was_found && csv_header_looks_like_row(&table->header))
+        return error_set(err, STATUS_INVALID,
+                         "%s:%" PRIu64 ": this looks like a row, not a header; name the columns with --columns a,b,c, "
+                         "or confirm the header with --header %" PRIu64,
+                         file, header.line, header.line);
+    if (header_was_found && header.line > 1)
+        notes_add(notes, header, "%s", "taken as the header, under a title; --header chooses another line");
+    if (units.line != 0)
+        notes_add(notes, units, "%s", "passed over as a row of units; --skip none loads it");
+    if (table->total_adds_up)
+        notes_add(notes, total, "%s", "passed over as the total of the rows above; --skip none loads it");
+    else if (total.line != 0)
+        notes_add(notes, total, "loaded, as it is no total of the rows above; --skip %" PRIu64 " leaves it out",
+                  total.line);
+    return STATUS_OK;
 }
 
 void csv_table_free(csv_table *table)
 {
     csv_table_rest(table);
-    arena_free(&table->memory);
+    csv_header_free(&table->header);
 }

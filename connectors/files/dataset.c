@@ -2,6 +2,8 @@
 #include "connectors/files/csv_table.h"
 #include "connectors/files/envelope.h"
 #include "connectors/files/json_records.h"
+#include "store/base/text.h"
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { SURVEY_STEP_ROWS = 4096 };
@@ -12,6 +14,7 @@ typedef struct source {
     json_records json;
     csv_table csv;
     uint64_t hash, row_count; /* From the survey. */
+    char list_name[64];       /* A member of its first record that is an array of objects; or "". */
 } source;
 
 struct dataset {
@@ -27,7 +30,7 @@ struct dataset {
     bool surveyed;
 
     arena scratch;
-    buffer text;
+    buffer text, notes;
 };
 
 /* A row as its file has it. */
@@ -63,6 +66,7 @@ void dataset_close(dataset *d)
     survey_close(d->survey);
     arena_free(&d->scratch);
     buffer_free(&d->text);
+    buffer_free(&d->notes);
     free(d->sources);
     free(d);
 }
@@ -108,22 +112,45 @@ static status next_raw(dataset *d, raw_row *out, error_info *err)
     return STATUS_DONE;
 }
 
+static void find_list(source *s, json_object *document)
+{
+    json_object_object_foreach (document, name, value) {
+        if (json_list_count(value) > 1 && json_object_is_type(json_list_at(value, 0), json_type_object))
+            (void)snprintf(s->list_name, sizeof s->list_name, "%s", name);
+    }
+}
+
 static status survey_row(dataset *d, const raw_row *raw, error_info *err)
 {
     survey_start_row(d->survey, raw->place);
     if (!raw->from->is_json) {
         for (size_t i = 0; raw->csv.problem == NULL && i < raw->csv.count; i++)
-            survey_see_cell(d->survey, raw->from->csv.columns[i], raw->csv.cells[i]);
+            survey_see_cell(d->survey, raw->from->csv.header.columns[i], raw->csv.cells[i]);
         return STATUS_OK;
     }
-    if (survey_see_flat(d->survey, raw->json))
+    slice id, document = raw->json;
+    const bool exported = envelope_cut(&id, &document, raw->json);
+    if (survey_see_flat(d->survey, document, exported))
         return STATUS_OK;
     envelope record;
     status rc = envelope_read(&record, &d->scratch, raw->json, err);
+    if (rc == STATUS_OK && d->number == 1 && !record.wrapped)
+        find_list(raw->from, record.source);
     if (rc == STATUS_OK)
-        rc = survey_see_document(d->survey, record.source, err);
+        rc = survey_see_document(d->survey, record.source, record.wrapped, err);
     arena_reset(&d->scratch);
     return rc == STATUS_INVALID ? STATUS_OK : rc; /* A bad row is reported when its turn comes to be written. */
+}
+
+static status review(dataset *d, const source *s, error_info *err)
+{
+    if (!s->is_json)
+        return csv_table_review(&s->csv, &d->notes, err);
+    if (s->row_count == 1 && s->list_name[0] != 0)
+        notes_add(&d->notes, ((file_place){s->in->name, 1}),
+                  "the file is one row; for a row from each item of [%s], pipe it through jq '.\"%s\"'", s->list_name,
+                  s->list_name);
+    return STATUS_OK;
 }
 
 status dataset_survey_more(dataset *d, error_info *err)
@@ -137,7 +164,11 @@ status dataset_survey_more(dataset *d, error_info *err)
         return rc;
     rc = survey_decide(d->survey, err);
     for (size_t i = 0; rc == STATUS_OK && i < d->count; i++)
-        rc = csv_table_check_header(&d->sources[i].csv, d->sources[i].in->name, d->hints, err);
+        rc = review(d, &d->sources[i], err);
+    if (rc == STATUS_OK) {
+        survey_add_notes(&d->notes, d->survey);
+        rc = buffer_status(&d->notes, err);
+    }
     d->surveyed = true;
     d->current = 0;
     d->bytes_before = 0;
@@ -149,9 +180,9 @@ const survey *dataset_survey(const dataset *d)
     return d->survey;
 }
 
-uint64_t dataset_title_lines(const dataset *d, size_t file)
+slice dataset_notes(const dataset *d)
 {
-    return d->sources[file].csv.title_lines;
+    return buffer_slice(&d->notes);
 }
 
 static status add_json_row(dataset *d, slice text, error_info *err)
@@ -181,7 +212,7 @@ static void add_csv_row(dataset *d, const raw_row *raw)
 {
     buffer_add_u8(&d->text, '{');
     for (size_t i = 0; i < raw->csv.count; i++)
-        survey_put_cell(&d->text, d->survey, raw->from->csv.columns[i], raw->csv.cells[i]);
+        survey_put_cell(&d->text, d->survey, raw->from->csv.header.columns[i], raw->csv.cells[i]);
     buffer_add_u8(&d->text, '}');
 }
 
@@ -192,12 +223,12 @@ status dataset_next(dataset *d, dataset_row *out, error_info *err)
     if (rc != STATUS_OK)
         return rc;
     buffer_clear(&d->text);
-    if (raw.from->is_json)
+    const char *problem = raw.from->is_json && !text_is_utf8(raw.json) ? INPUT_NOT_UTF8 : raw.csv.problem;
+    if (problem == NULL && raw.from->is_json)
         rc = add_json_row(d, raw.json, err);
-    else if (raw.csv.problem == NULL)
+    else if (problem == NULL)
         add_csv_row(d, &raw);
-    *out = (dataset_row){raw.place,           raw.from->hash,         d->number,
-                         raw.from->row_count, buffer_slice(&d->text), raw.csv.problem};
+    *out = (dataset_row){raw.place, raw.from->hash, d->number, raw.from->row_count, buffer_slice(&d->text), problem};
     return rc == STATUS_OK ? buffer_status(&d->text, err) : rc;
 }
 

@@ -24,8 +24,7 @@ void dataset_close(dataset *d); /* Accepts NULL. */
 /* Surveys some more rows; STATUS_DONE once the types are settled. */
 status dataset_survey_more(dataset *d, error_info *err);
 const survey *dataset_survey(const dataset *d);
-/* How many lines above the header of this file were passed over. */
-uint64_t dataset_title_lines(const dataset *d, size_t file);
+slice dataset_notes(const dataset *d); /* See notes.h. */
 
 /* After the survey. STATUS_DONE at the end. */
 status dataset_next(dataset *d, dataset_row *out, error_info *err);

@@ -69,6 +69,10 @@ status file_dates_open(file_dates *out, arena *memory, const char *format, const
     const status rc = parse_patterns(out, memory, err);
     if (rc != STATUS_OK || format == NULL)
         return rc;
+    if (strcmp(format, DATE_FORMAT_SERIAL) == 0) {
+        out->reads_serials = out->format_is_epoch = true;
+        return STATUS_OK;
+    }
     /* In these three the letter m can only be the month, whatever its case. */
     const char *year = strpbrk(format, "yY");
     if (strchr(format, '_') == NULL)
@@ -90,7 +94,7 @@ static bool parse_by_format(int64_t *ms, const file_dates *dates, slice text)
 bool file_dates_fit_format(const file_dates *dates, slice text)
 {
     int64_t ms;
-    return parse_by_format(&ms, dates, text);
+    return dates->reads_serials ? spelling_read_serial(&(spelled_date){0}, text) : parse_by_format(&ms, dates, text);
 }
 
 /* The wall time stays as it was written, and gains the offset that the zone had then. */
@@ -112,7 +116,8 @@ static void add_spelled(buffer *out, const file_dates *dates, spelled_date date)
 bool file_dates_add(buffer *out, const file_dates *dates, slice text, bool day_first)
 {
     spelled_date date;
-    const bool spelled = spelling_read_date(&date, text, day_first);
+    const bool spelled =
+        spelling_read_date(&date, text, day_first) || (dates->reads_serials && spelling_read_serial(&date, text));
     int64_t ms;
     /* A format with the year last agrees with the usual spellings; any other, such as yy/MM/dd, overrides them. */
     if ((!spelled || dates->order == ORDER_UNKNOWN) && parse_by_format(&ms, dates, text)) {

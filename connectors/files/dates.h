@@ -1,6 +1,6 @@
 /* connectors/files/dates.h: a file's dates under --date-format and --time-zone, rewritten as ISO 8601. */
 #pragma once
-#include "connectors/files/spelling.h"
+#include "connectors/files/date_spelling.h"
 #include "store/schema/date.h"
 
 typedef enum day_order { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } day_order;
@@ -10,6 +10,7 @@ enum { DATE_PATTERNS = 63 };
 
 typedef struct file_dates {
     const date_format *format; /* Or NULL. */
+    bool reads_serials;        /* The format is DATE_FORMAT_SERIAL. */
     bool format_is_epoch;      /* Any integer fits it, so fitting it is no sign of a date. */
     day_order order;           /* As the format has it. */
     const date_zone *zone;     /* NULL for UTC. */

@@ -5,6 +5,20 @@ bool envelope_is_possible(slice text)
     return text.size > 0 && memmem(text.data, text.size, "\"_id\"", 5) != NULL;
 }
 
+bool envelope_cut(slice *id, slice *source, slice text)
+{
+    const slice opening = SLICE_LITERAL("{\"_id\":\""), middle = SLICE_LITERAL("\",\"_source\":");
+    if (!slice_starts_with(text, opening) || text.data[text.size - 1] != '}')
+        return false;
+    text = slice_drop(slice_take(text, text.size - 1), opening.size);
+    *id = slice_take(text, json_plain_prefix(text));
+    text = slice_drop(text, id->size);
+    if (!slice_starts_with(text, middle))
+        return false;
+    *source = slice_drop(text, middle.size);
+    return true;
+}
+
 status envelope_read(envelope *out, arena *memory, slice text, error_info *err)
 {
     json_object *record;

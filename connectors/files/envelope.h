@@ -18,5 +18,9 @@ typedef struct envelope {
 /* False if the text is surely a plain document, which is far quicker to tell than to parse it. */
 bool envelope_is_possible(slice text);
 
+/* For a line that may be just {"_id":"7","_source":TEXT}, with nothing escaped in its id. Nothing is parsed, so it
+ * is that only if *source turns out to be one JSON value. */
+bool envelope_cut(slice *id, slice *source, slice text);
+
 /* Takes a plain document too. STATUS_INVALID if the text is no JSON object. */
 status envelope_read(envelope *out, arena *memory, slice text, error_info *err);

@@ -1,6 +1,7 @@
 /* connectors/files/evidence.h: what one field's values say about its type. */
 #pragma once
 #include "connectors/files/dates.h"
+#include "connectors/files/number_spelling.h"
 #include "store/schema/value.h"
 
 /* What some values say of two rival conventions, such as day first and month first. */
@@ -13,11 +14,23 @@ typedef struct rivalry {
 enum { MARK_POINT, MARK_COMMA };
 enum { DAY_FIRST, MONTH_FIRST };
 
+/* What a field's numbers have about them besides their digits. */
+typedef struct number_dress {
+    char unit[UNIT_BYTES_MAX + 1]; /* The first that was met. */
+    bool is_currency;
+    bool has_other_units, has_no_unit;
+    bool has_early_minus, has_late_minus;
+    bool has_amounts; /* Some number has a fraction, thousands or a currency. */
+    bool not_phone;   /* Some number is unlike 612 345 678. */
+} number_dress;
+
 /* Zeroed before the first value. */
 typedef struct evidence {
     bool has_values;
     bool not_boolean;
+    bool not_quoted_number;
     rivalry marks;
+    number_dress dress;
     bool has_fraction[2]; /* Under each mark. */
     bool has_rest[2];     /* Some fraction is not just zeros. */
     rivalry orders;
@@ -33,7 +46,8 @@ void evidence_see_json(evidence *e, const file_dates *dates, const scalar *value
 /* FIELD_BOOLEAN, FIELD_DATE, FIELD_DOUBLE for any number, or else FIELD_TEXT. */
 field_type evidence_type(const evidence *e, const file_dates *dates);
 
-/* Whether all values so far fit some type other than text. */
-bool evidence_is_typed(const evidence *e);
+/* False once a value has ruled out every type but text. */
+bool evidence_may_be_typed(const evidence *e);
 
-bool evidence_read_boolean(bool *out, slice text);
+/* True or false, in any letter case. For a field that is known to be boolean, `widely` takes yes, n, 1 and the like. */
+bool evidence_read_boolean(bool *out, slice text, bool widely);

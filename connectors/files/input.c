@@ -1,4 +1,5 @@
 #include "connectors/files/input.h"
+#include "store/base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,6 +14,8 @@
 
 enum { CHUNK_BYTES = 256 * 1024, UTF8_GROWTH_MAX = 4, PIVOT_UNITS = 1024 };
 
+#define FENCE SLICE_LITERAL("```")
+
 typedef struct file_input {
     input base;
     const char *path, *encoding;
@@ -23,6 +26,7 @@ typedef struct file_input {
     XXH3_state_t *hash;
     buffer window, raw;
     bool ended;
+    bool fenced; /* It starts with the ``` of a Markdown block. */
 
     UConverter *from, *to; /* NULL for UTF-8. */
     UChar pivot[PIVOT_UNITS], *pivot_start, *pivot_end;
@@ -136,6 +140,15 @@ static status convert(file_input *in, error_info *err)
     return STATUS_OK;
 }
 
+static void drop_closing_fence(file_input *in)
+{
+    slice *text = &in->base.text;
+    const slice trimmed = text_trim(*text);
+    if (in->fenced && in->ended && trimmed.size >= FENCE.size &&
+        slice_equal(slice_drop(trimmed, trimmed.size - FENCE.size), FENCE))
+        text->size = (size_t)(trimmed.data - text->data) + trimmed.size - FENCE.size;
+}
+
 status input_more(input *in, error_info *err)
 {
     file_input *source = (file_input *)in;
@@ -151,6 +164,7 @@ status input_more(input *in, error_info *err)
     if (rc == STATUS_OK && source->from != NULL)
         rc = convert(source, err);
     in->text = buffer_slice(&source->window);
+    drop_closing_fence(source);
     return rc;
 }
 
@@ -217,6 +231,11 @@ status input_rewind(input *in, error_info *err)
             err, STATUS_INVALID,
             "%s is not UTF-8 text. Save a workbook as CSV; for text, give its encoding, such as --encoding utf-16le",
             in->name);
+    slice first_line;
+    source->fenced = slice_starts_with(text, FENCE) && slice_cut(&first_line, &text, in->newline);
+    if (source->fenced)
+        input_consume(in, first_line.size + 1);
+    drop_closing_fence(source);
     return STATUS_OK;
 }
 

@@ -1,4 +1,5 @@
 /* connectors/files/input.h: a file, plain or gzipped, as a moving window of UTF-8 text.
+ * A byte order mark, and a Markdown fence around the whole, are no part of that.
  *
  * Ownership: `text` expires at the next input_more, input_line or input_rewind.
  * Threads:   one at a time.
@@ -44,3 +45,4 @@ void input_rest(input *in);
 status input_rewind(input *in, error_info *err);
 
 #define INPUT_ENCODING_HINT "give the file's encoding, such as --encoding windows-1252"
+#define INPUT_NOT_UTF8 "this is not UTF-8; " INPUT_ENCODING_HINT

@@ -2,11 +2,15 @@
 #include "store/base/text.h"
 #include <inttypes.h>
 
+#define COMMENT SLICE_LITERAL("//")
+
 bool json_records_recognise(const input *in)
 {
     if (input_has_extension(in, ".csv") || input_has_extension(in, ".tsv"))
         return false;
-    const slice text = text_trim(in->text);
+    slice text = text_trim(in->text), comment;
+    while (slice_starts_with(text, COMMENT) && slice_cut(&comment, &text, in->newline))
+        text = text_trim(text);
     return input_has_extension(in, ".json") || input_has_extension(in, ".jsonl") ||
            input_has_extension(in, ".ndjson") || (text.size > 0 && (text.data[0] == '{' || text.data[0] == '['));
 }
@@ -39,15 +43,23 @@ static bool outline_ends(outline *o, slice text)
     return false;
 }
 
+/* And lines of comment, which hold no row. */
 static status skip_space(input *in, error_info *err)
 {
-    for (status rc = STATUS_OK;; rc = input_more(in, err)) {
-        if (rc != STATUS_OK)
-            return rc;
+    status rc = STATUS_OK;
+    while (rc == STATUS_OK) {
         input_consume(in, text_count_spaces(in->text));
-        if (in->text.size > 0)
-            return STATUS_OK;
+        if (in->text.size > 0 && in->text.data[0] != '/')
+            break;
+        slice line;
+        if (in->text.size == 0)
+            rc = input_more(in, err);
+        else if ((rc = input_line(&line, in, 0, err)) == STATUS_OK && slice_starts_with(line, COMMENT))
+            input_consume(in, line.size);
+        else
+            break;
     }
+    return rc;
 }
 
 status json_records_start(json_records *records, input *in, error_info *err)
@@ -110,6 +122,8 @@ status json_records_next(json_records *records, slice *out, error_info *err)
     if (rc == STATUS_OK) {
         records->taken = out->size;
         *out = text_trim(*out);
+        /* Lines that were cut from an array keep their commas. */
+        out->size -= out->size > 1 && out->data[out->size - 1] == ',';
     }
     return rc;
 }

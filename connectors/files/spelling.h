@@ -1,37 +1,69 @@
-/* connectors/files/spelling.h: numbers and dates as people and spreadsheets spell them.
+/* connectors/files/spelling.h: the steps by which numbers and dates are read. Private to this folder.
  *
- * One value often cannot tell which convention it follows, so each function takes the convention, and
- * the survey asks under both.
+ * Each `take` moves *text past what it finds at the front, and leaves it alone if that is not there.
  */
 #pragma once
-#include "store/base/buffer.h"
+#include "store/base/text.h"
 
-typedef enum number_form { NOT_A_NUMBER, NUMBER_WHOLE, NUMBER_FRACTION } number_form;
+enum { SPELLING_BYTES_MAX = 128 };
 
-enum { NUMBER_BYTES_MAX = 64 };
+/* ASCII letters in the literal are small, and match either case. */
+static inline bool take(slice *text, const char *literal)
+{
+    size_t size = 0;
+    for (; literal[size] != 0; size++) {
+        const uint8_t wanted = (uint8_t)literal[size], case_bit = wanted >= 'a' && wanted <= 'z' ? 0x20 : 0;
+        if (size == text->size || (text->data[size] | case_bit) != wanted)
+            return false;
+    }
+    *text = slice_drop(*text, size);
+    return true;
+}
 
-typedef struct spelled_number {
-    char text[NUMBER_BYTES_MAX + 4]; /* As JSON, with every digit kept. */
-    size_t size;
-} spelled_number;
+/* Takes one of these ASCII characters and returns it, or returns 0. */
+static inline uint8_t take_one_of(slice *text, const char *characters)
+{
+    for (; text->size > 0 && *characters != 0; characters++) {
+        if (text->data[0] == (uint8_t)*characters) {
+            *text = slice_drop(*text, 1);
+            return (uint8_t)*characters;
+        }
+    }
+    return 0;
+}
 
-/* `mark` is the decimal mark, '.' or ','; the other, a space or an apostrophe may group thousands.
- * What a number would lose is not one: 007, +4930123, or a whole number beyond int64. */
-number_form spelling_read_number(spelled_number *out, slice text, uint8_t mark);
+static inline bool take_space(slice *text)
+{
+    return take(text, " ") || take(text, "\u00A0") || take(text, "\u202F");
+}
 
-typedef struct spelled_date {
-    int32_t year, month, day;
-    bool short_year; /* It had two digits, and is taken as 1969 to 2068. */
-    bool has_time;
-    int32_t hour, minute, second;
-    slice fraction; /* The digits after the seconds. */
-    bool has_zone;
-    int32_t zone_minutes;
-} spelled_date;
+static inline slice take_digits(slice *text)
+{
+    const slice digits = slice_take(*text, text_count_digits(*text));
+    *text = slice_drop(*text, digits.size);
+    return digits;
+}
 
-/* 2024-03-15, 2024/3/15, 15.03.2024, 15-MAR-24, March 15, 2024, 3/15/2024 and the like, with or without
- * a weekday, a time and a zone. `day_first` settles only 03/04/2024 and 03-04-2024. */
-bool spelling_read_date(spelled_date *out, slice text, bool day_first);
+static inline int32_t spelling_narrow_character(int32_t character)
+{
+    return character > 0xFF00 && character < 0xFF5F ? character - 0xFEE0 : character;
+}
 
-/* In ISO 8601, with just the parts that it has. */
-void spelling_add_date(buffer *out, const spelled_date *date);
+/* The text with ASCII for its full-width characters, as East Asian keyboards type them; empty if it is too long. */
+static inline slice spelling_narrow(uint8_t room[SPELLING_BYTES_MAX], slice text)
+{
+    if (text.size == 0 || text.size > SPELLING_BYTES_MAX)
+        return SLICE_EMPTY;
+    if (memchr(text.data, 0xEF, text.size) == NULL)
+        return text;
+    uint8_t *to = room;
+    while (text.size > 0) {
+        const slice before = text;
+        const int32_t character = spelling_narrow_character(text_take_character(&text));
+        if (character >= 0 && character < 0x80)
+            *to++ = (uint8_t)character;
+        else
+            to = slice_copy_to(to, slice_take(before, before.size - text.size));
+    }
+    return slice_of(room, (size_t)(to - room));
+}

@@ -1,63 +1,7 @@
 #include "connectors/cli/import/design.h"
+#include "connectors/cli/import/flags.h"
+#include "store/base/names.h"
 #include "store/base/text.h"
-
-static status add_hint(table_design *design, invocation *call, slice name, field_type type, error_info *err)
-{
-    file_hints *hints = &design->hints;
-    field_hint *fields = arena_array(call->memory, field_hint, hints->field_count + 1);
-    const char *copy = arena_string(call->memory, name);
-    if (fields == NULL || copy == NULL)
-        return error_no_memory(err);
-    for (size_t i = 0; i < hints->field_count; i++)
-        fields[i] = hints->fields[i];
-    fields[hints->field_count++] = (field_hint){copy, type};
-    hints->fields = fields;
-    return STATUS_OK;
-}
-
-static status read_type_flags(table_design *design, invocation *call, error_info *err)
-{
-    status rc = STATUS_OK;
-    for (size_t i = 0; rc == STATUS_OK && i < call->args.flag_count; i++) {
-        const flag *given = &call->args.flags[i];
-        if (strcmp(given->name, "type") != 0)
-            continue;
-        const char *equals = strrchr(given->value, '=');
-        field_type type;
-        if (equals == NULL || !field_type_parse(&type, slice_of_string(equals + 1)) || type == FIELD_OBJECT)
-            return error_usage(err,
-                               "--type takes FIELD=TYPE, not [%s]; the types are keyword, text, long, integer, short, "
-                               "byte, double, float, boolean, date and ip",
-                               given->value);
-        rc = add_hint(design, call, slice_of(given->value, (size_t)(equals - given->value)), type, err);
-    }
-    return rc;
-}
-
-status design_read_flags(table_design *design, invocation *call, error_info *err)
-{
-    const arguments *args = &call->args;
-    const char *delimiter = arguments_flag(args, "delimiter"), *decimal = arguments_flag(args, "decimal");
-    if (delimiter != NULL && (strcmp(delimiter, "tab") == 0 || strcmp(delimiter, "\\t") == 0))
-        delimiter = "\t";
-    if (delimiter != NULL && (strlen(delimiter) != 1 || strchr("\"\r\n", delimiter[0]) != NULL))
-        return error_usage(err, "--delimiter takes one ASCII character, or `tab`");
-    if (decimal != NULL && strcmp(decimal, ".") != 0 && strcmp(decimal, ",") != 0)
-        return error_usage(err, "--decimal takes . or ,");
-    if (arguments_flag(args, "overwrite") != NULL && arguments_flag(args, "replace") != NULL)
-        return error_usage(err, "--overwrite and --replace cannot be combined");
-    int64_t header_line = 0, buckets = 0;
-    status rc = arguments_int(&header_line, args, "header", 1, INT32_MAX, err);
-    if (rc == STATUS_OK)
-        rc = arguments_int(&buckets, args, "salt", 1, KEY_BUCKETS_MAX, err);
-    design->hints = (file_hints){.encoding = arguments_flag(args, "encoding"),
-                                 .layout = {delimiter ? (uint8_t)delimiter[0] : 0, (uint64_t)header_line},
-                                 .columns = arguments_flag(args, "columns"),
-                                 .decimal_mark = decimal ? (uint8_t)decimal[0] : 0,
-                                 .date_format = arguments_flag(args, "date-format"),
-                                 .time_zone = arguments_flag(args, "time-zone")};
-    return rc == STATUS_OK ? read_type_flags(design, call, err) : rc;
-}
 
 /* Sets a member to the JSON in call->body, and empties that. */
 static status set_member(json_object *object, const char *name, invocation *call, error_info *err)
@@ -71,21 +15,36 @@ static status set_member(json_object *object, const char *name, invocation *call
     return rc;
 }
 
-static status set_key(json_object *settings, invocation *call, const char *text, error_info *err)
+/* The field that a name in a flag means: the one that has just that name, or else one that agrees with it. */
+static slice respell(slice name, const schema *known)
+{
+    if (known == NULL || schema_find(known, name) != NULL)
+        return name;
+    for (size_t i = 0; i < known->field_count; i++)
+        if (names_agree(name, slice_of_string(known->fields[i]->name)))
+            return slice_of_string(known->fields[i]->name);
+    return name;
+}
+
+/* From --key. Its names take their spelling from `known` and `found`, either of which may be NULL. */
+static status set_key(json_object *body, invocation *call, const schema *known, const survey *found, error_info *err)
 {
     buffer *out = &call->body;
     buffer_add_string(out, "{\"parts\":[");
-    for (slice rest = slice_of_string(text), part; rest.size > 0;) {
+    for (slice rest = slice_of_string(arguments_flag(&call->args, "key")), part; rest.size > 0;) {
         bool descending;
         slice_cut(&part, &rest, ',');
+        const char *name = arena_string(call->memory, respell(command_split_order(&descending, part), known));
+        if (name == NULL)
+            return error_no_memory(err);
         json_add_comma(out);
         buffer_add_u8(out, '{');
-        json_put_slice(out, "field", command_split_order(&descending, part));
+        json_put_string(out, "field", found ? survey_respell(found, name) : name);
         json_put_string(out, "order", descending ? "desc" : "asc");
         buffer_add_u8(out, '}');
     }
     buffer_add_string(out, "]}");
-    return set_member(settings, "rowkey", call, err);
+    return set_member(json_member(body, "settings"), "rowkey", call, err);
 }
 
 /* Whether inference itself could have written this mapping, so that nobody's choice is lost with it. */
@@ -118,7 +77,8 @@ static void forget_inferred(json_object *mappings, const file_hints *hints)
     json_object_object_foreach (properties, name, mapping) {
         bool forget = is_inferred(mapping);
         for (size_t i = 0; i < hints->field_count; i++)
-            forget |= text_glob(slice_of_string(hints->fields[i].name), slice_of_string(name));
+            forget |= hint_names(&hints->fields[i], name) ||
+                      names_agree(slice_of_string(hints->fields[i].name), slice_of_string(name));
         if (forget)
             json_object_object_del(properties, name);
     }
@@ -146,9 +106,13 @@ static status make_base(table_design *design, invocation *call, json_object *bod
     const char *key = arguments_flag(&call->args, "key");
     const bool keeps_table = design->exists && arguments_flag(&call->args, "replace") == NULL;
     const schema *wanted = NULL;
-    status rc = keeps_table ? schema_create(&design->base, body, err) : STATUS_OK;
+    const schema *present = NULL;
+    status rc = design->exists ? schema_create(&present, body, err) : STATUS_OK;
+    design->hints.key_is_open = key != NULL && !keeps_table;
+    if (rc == STATUS_OK && keeps_table)
+        design->base = schema_retain(present);
     if (rc == STATUS_OK && key != NULL)
-        rc = set_key(json_member(body, "settings"), call, key, err);
+        rc = set_key(body, call, present, NULL, err);
     if (keeps_table)
         json_object_object_del(body, "mappings");
     else
@@ -158,6 +122,7 @@ static status make_base(table_design *design, invocation *call, json_object *bod
     if (rc == STATUS_OK && keeps_table)
         rc = check_same_key(&design->base->key, &wanted->key, call, err);
     schema_release(wanted);
+    schema_release(present);
     return rc;
 }
 
@@ -179,22 +144,17 @@ status design_start(table_design *design, invocation *call, error_info *err)
         return error_usage(err, "a salt needs a key; give one with --key");
     design->hints.table = design->base;
     for (size_t i = 0; rc == STATUS_OK && i < key->part_count; i++)
-        rc = add_hint(design, call, slice_of_string(key->parts[i].field->name), FIELD_OBJECT, err);
+        rc =
+            flags_add_hint(&design->hints, call->memory, slice_of_string(key->parts[i].field->name), FIELD_OBJECT, err);
     return rc;
 }
 
-static void add_body(buffer *out, const schema *s)
+static status read_body(json_object **out, invocation *call, const schema *s, error_info *err)
 {
-    buffer_add_string(out, "{\"settings\":");
-    schema_add_settings(out, s);
-    json_add_key(out, "mappings");
-    schema_add_mappings(out, s);
-    buffer_add_u8(out, '}');
-}
-
-void design_add_body(buffer *out, const table_design *design)
-{
-    add_body(out, design->result);
+    command_add_table_body(&call->body, s);
+    const status rc = json_read_in(out, call->memory, buffer_slice(&call->body), err);
+    buffer_clear(&call->body);
+    return rc;
 }
 
 /* The salt goes on the first part that is no date, so that one entity's rows stay in one bucket. */
@@ -205,18 +165,19 @@ static status add_salt(table_design *design, invocation *call, error_info *err)
     while (entity < key->part_count && key->parts[entity].field->type == FIELD_DATE)
         entity++;
     json_object *body;
-    add_body(&call->body, design->result);
-    status rc = json_read_in(&body, call->memory, buffer_slice(&call->body), err);
+    status rc = read_body(&body, call, design->result, err);
     buffer_set(&call->body, SLICE_LITERAL("{"));
     json_put_string(&call->body, "buckets", arguments_flag(&call->args, "salt"));
-    if (arguments_flag(&call->args, "salt-on") != NULL) {
-        command_put_list(&call->body, "on", arguments_flag(&call->args, "salt-on"));
-    } else {
-        json_put_raw(&call->body, "on", "[");
+    json_put_raw(&call->body, "on", "[");
+    const char *given = arguments_flag(&call->args, "salt-on");
+    if (given == NULL)
         json_add_string(&call->body, slice_of_string(key->parts[entity < key->part_count ? entity : 0].field->name));
-        buffer_add_u8(&call->body, ']');
+    for (slice rest = slice_of_string(given ? given : ""), name; rest.size > 0;) {
+        slice_cut(&name, &rest, ',');
+        json_add_comma(&call->body);
+        json_add_string(&call->body, respell(text_trim(name), design->result));
     }
-    buffer_add_u8(&call->body, '}');
+    buffer_add_string(&call->body, "]}");
     const schema *salted = NULL;
     if (rc != STATUS_OK ||
         (rc = set_member(json_member(json_member(body, "settings"), "rowkey"), "salt", call, err)) != STATUS_OK ||
@@ -227,14 +188,29 @@ static status add_salt(table_design *design, invocation *call, error_info *err)
     return STATUS_OK;
 }
 
+/* JSON keeps its names as written, so it is the key that gives way: --key ID becomes `id`. */
+static status respell_key(const schema **out, const table_design *design, invocation *call, const survey *found,
+                          error_info *err)
+{
+    json_object *body;
+    status rc = read_body(&body, call, design->base, err);
+    if (rc == STATUS_OK)
+        rc = set_key(body, call, design->base, found, err);
+    return rc == STATUS_OK ? schema_create(out, body, err) : rc;
+}
+
 status design_finish(table_design *design, invocation *call, const survey *found, error_info *err)
 {
     json_object *additions;
     const size_t count = survey_add_mappings(&design->additions, found);
+    const schema *respelled = NULL;
     status rc = buffer_status(&design->additions, err);
+    if (rc == STATUS_OK && design->hints.key_is_open)
+        rc = respell_key(&respelled, design, call, found, err);
     if (rc == STATUS_OK &&
         (rc = json_read_in(&additions, call->memory, buffer_slice(&design->additions), err)) == STATUS_OK)
-        rc = schema_merge(&design->result, design->base, additions, err);
+        rc = schema_merge(&design->result, respelled ? respelled : design->base, additions, err);
+    schema_release(respelled);
     if (count == 0)
         buffer_clear(&design->additions);
     const bool is_new = !design->exists || arguments_flag(&call->args, "replace") != NULL;

@@ -13,10 +13,8 @@ typedef struct table_design {
     buffer additions;     /* Those fields, as a mapping; empty if there are none. */
 } table_design;
 
-/* Checks the flags before anything is opened. */
-status design_read_flags(table_design *design, invocation *call, error_info *err);
+/* `hints` has what the flags say by then. */
 status design_start(table_design *design, invocation *call, error_info *err);
 status design_finish(table_design *design, invocation *call, const survey *found, error_info *err);
 
-void design_add_body(buffer *out, const table_design *design); /* For creating the table. */
 void design_free(table_design *design);

@@ -1,6 +1,7 @@
 /* `rowbridge import`: survey the files, make or widen the table, load the rows, and say what happened. */
 #include "connectors/cli/grid.h"
 #include "connectors/cli/import/design.h"
+#include "connectors/cli/import/flags.h"
 #include "connectors/cli/import/load.h"
 #include "store/base/files.h"
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct import {
+typedef struct importer {
     invocation *call;
     bool replace, dry_run;
     file_path scratch_dir; /* Stands in for a folder that a dry run must not create; or "". */
@@ -16,9 +17,9 @@ typedef struct import {
     dataset *rows;
     uint64_t replacement; /* Where the rows go for --replace and --dry-run, until it ends; or 0. */
     load_tally tally;
-} import;
+} importer;
 
-static status connect_for(import *im, error_info *err)
+static status connect_for(importer *im, error_info *err)
 {
     invocation *call = im->call;
     const status rc = command_connect(call, !im->dry_run, err);
@@ -36,27 +37,21 @@ static status connect_for(import *im, error_info *err)
     return session_open(&call->session, &in_scratch, false, err);
 }
 
-static status survey_files(import *im, error_info *err)
+static status survey_files(importer *im, error_info *err)
 {
     const arguments *args = &im->call->args;
     status rc = dataset_open(&im->rows, args->operands + 1, args->operand_count - 1, &im->design.hints, err);
     while (rc == STATUS_OK && (rc = dataset_survey_more(im->rows, err)) == STATUS_OK)
         display_progress(dataset_progress(im->rows), "inferring types");
-    if (rc != STATUS_DONE)
-        return rc;
-    for (size_t i = 1; i < args->operand_count; i++)
-        if (dataset_title_lines(im->rows, i - 1) > 0 && arguments_flag(args, "header") == NULL)
-            display_note("%s: the header is taken to be line %" PRIu64 "; --header chooses another", args->operands[i],
-                         dataset_title_lines(im->rows, i - 1) + 1);
-    return design_finish(&im->design, im->call, dataset_survey(im->rows), err);
+    return rc == STATUS_DONE ? design_finish(&im->design, im->call, dataset_survey(im->rows), err) : rc;
 }
 
-static const char *time_zone_of(const import *im)
+static const char *time_zone_of(const importer *im)
 {
     return im->design.hints.time_zone ? im->design.hints.time_zone : "UTC";
 }
 
-static status print_mapping(const import *im, error_info *err)
+static status print_mapping(const importer *im, error_info *err)
 {
     const key_design *key = &im->design.result->key;
     grid g = {0};
@@ -66,8 +61,8 @@ static status print_mapping(const import *im, error_info *err)
         grid_add_row(&g);
         grid_put(&g, "field", found.name);
         grid_put(&g, "type", field_type_name(found.type));
-        if (found.note[0] != 0)
-            grid_put(&g, "read as", found.note);
+        if (found.reading[0] != 0)
+            grid_put(&g, "read as", found.reading);
         has_dates |= found.type == FIELD_DATE;
     }
     const status rc = grid_print(&g, err);
@@ -85,15 +80,21 @@ static status print_mapping(const import *im, error_info *err)
     return rc;
 }
 
+static void print_notes(const importer *im)
+{
+    for (slice rest = dataset_notes(im->rows), note; slice_cut(&note, &rest, 0);)
+        display_note("%s", (const char *)note.data);
+}
+
 /* Unlike command_call, it prints nothing for --json. */
-static status call_quietly(json_object **reply, import *im, const char *method, const char *route, slice body,
+static status call_quietly(json_object **reply, importer *im, const char *method, const char *route, slice body,
                            error_info *err)
 {
     session_target(im->call->session, im->call->table, route);
     return session_call(reply, im->call->session, method, body, err);
 }
 
-static status prepare_table(import *im, error_info *err)
+static status prepare_table(importer *im, error_info *err)
 {
     const table_design *design = &im->design;
     const bool staged = im->replace || im->dry_run;
@@ -103,7 +104,7 @@ static status prepare_table(import *im, error_info *err)
                    : STATUS_OK;
     buffer *body = &im->call->body;
     json_object *reply = NULL;
-    design_add_body(body, design);
+    command_add_table_body(body, design->result);
     status rc = buffer_status(body, err);
     if (rc == STATUS_OK)
         rc = call_quietly(&reply, im, staged ? "POST" : "PUT", staged ? "/_replacement" : "", buffer_slice(body), err);
@@ -112,7 +113,7 @@ static status prepare_table(import *im, error_info *err)
     return rc;
 }
 
-static status end_replacement(import *im, bool commit, error_info *err)
+static status end_replacement(importer *im, bool commit, error_info *err)
 {
     char route[48];
     (void)snprintf(route, sizeof route, "/_replacement/%" PRIu64, im->replacement);
@@ -122,7 +123,7 @@ static status end_replacement(import *im, bool commit, error_info *err)
     return rc;
 }
 
-static status settle(import *im, error_info *err)
+static status settle(importer *im, error_info *err)
 {
     display_progress(1, "indexing");
     if (im->dry_run || (im->replace && im->tally.failed > 0))
@@ -133,7 +134,7 @@ static status settle(import *im, error_info *err)
 }
 
 /* Of the fields that told colliding rows apart, an integer or a keyword makes the best key part. */
-static const char *telling_field(const import *im)
+static const char *telling_field(const importer *im)
 {
     const char *best = NULL;
     for (size_t i = json_list_count(im->tally.telling); i-- > 0;) {
@@ -145,7 +146,7 @@ static const char *telling_field(const import *im)
     return best ? best : "FIELD";
 }
 
-static void print_advice(const import *im)
+static void print_advice(const importer *im)
 {
     const load_tally *tally = &im->tally;
     buffer key = {0};
@@ -164,10 +165,10 @@ static void print_advice(const import *im)
     buffer_free(&key);
 }
 
-static status print_json(const import *im, error_info *err)
+static status print_json(const importer *im, error_info *err)
 {
     buffer *out = &im->call->body;
-    design_add_body(out, &im->design);
+    command_add_table_body(out, im->design.result);
     out->size -= out->size > 0;
     json_put_string(out, "time_zone", time_zone_of(im));
     json_put_bool(out, "dry_run", im->dry_run);
@@ -175,13 +176,19 @@ static status print_json(const import *im, error_info *err)
     json_put_uint(out, "changed", im->tally.changed);
     json_put_uint(out, "unchanged", im->tally.unchanged);
     json_put_uint(out, "failed", im->tally.failed);
+    json_put_raw(out, "notes", "[");
+    for (slice rest = dataset_notes(im->rows), note; slice_cut(&note, &rest, 0);) {
+        json_add_comma(out);
+        json_add_string(out, note);
+    }
+    buffer_add_u8(out, ']');
     json_put_raw(out, "errors", "[");
     buffer_add(out, buffer_slice(&im->tally.errors));
     buffer_add_string(out, "]}\n");
     return out->failed ? error_no_memory(err) : display_json(buffer_slice(out), err);
 }
 
-static status print_result(import *im, int64_t elapsed_ms, error_info *err)
+static status print_result(importer *im, int64_t elapsed_ms, error_info *err)
 {
     load_tally *tally = &im->tally;
     const uint64_t good = tally->added + tally->changed + tally->unchanged;
@@ -192,8 +199,9 @@ static status print_result(import *im, int64_t elapsed_ms, error_info *err)
     if (im->call->json)
         return print_json(im, err);
     if (im->dry_run)
-        display_line("Dry run: %s good row%s, %s failed; nothing was stored.", display_count(good).text, plural(good),
-                     display_count(tally->failed).text);
+        display_line("Dry run: %s good row%s, %s failed; it would add %s and change %s. Nothing was stored.",
+                     display_count(good).text, plural(good), display_count(tally->failed).text,
+                     display_count(tally->added).text, display_count(tally->changed).text);
     else
         display_line("%s: %s added, %s changed, %s unchanged, %s failed, in %.1f s.", im->call->table,
                      display_count(tally->added).text, display_count(tally->changed).text,
@@ -202,10 +210,10 @@ static status print_result(import *im, int64_t elapsed_ms, error_info *err)
     return STATUS_OK;
 }
 
-static status run_steps(import *im, error_info *err)
+static status run_steps(importer *im, error_info *err)
 {
     const int64_t start_ms = clock_elapsed_ms();
-    status rc = design_read_flags(&im->design, im->call, err);
+    status rc = flags_read_hints(&im->design.hints, im->call, err);
     if (rc == STATUS_OK)
         rc = connect_for(im, err);
     if (rc == STATUS_OK)
@@ -214,10 +222,13 @@ static status run_steps(import *im, error_info *err)
         rc = survey_files(im, err);
     if (rc == STATUS_OK && !im->call->json)
         rc = print_mapping(im, err);
-    if (rc == STATUS_OK)
+    if (rc == STATUS_OK) {
+        print_notes(im);
         rc = prepare_table(im, err);
+    }
     if (rc == STATUS_OK)
-        rc = load_rows(&im->tally, im->call, im->rows, im->replacement, err);
+        rc = load_rows(&im->tally, im->call, im->rows,
+                       (load_target){im->replacement, im->dry_run && im->design.exists && !im->replace}, err);
     if (rc == STATUS_OK)
         rc = settle(im, err);
     return rc == STATUS_OK ? print_result(im, clock_elapsed_ms() - start_ms, err) : rc;
@@ -225,7 +236,9 @@ static status run_steps(import *im, error_info *err)
 
 static status import_files(invocation *call, error_info *err)
 {
-import im = {.call = call, .replace = arguments_flag(& call->args, "replace") != NULL, .dry_run = arguments_flag(& call->args, "dry-run") != NULL };
+    importer im = {.call = call,
+                   .replace = arguments_flag(&call->args, "replace") != NULL,
+                   .dry_run = arguments_flag(&call->args, "dry-run") != NULL};
     const status rc = run_steps(&im, err);
     error_info ignored; /* What is left of a replacement goes at the folder's next start. */
     if (im.replacement != 0)
@@ -256,15 +269,18 @@ const command COMMAND_IMPORT = {
             {"salt-on", "FIELDS", "the key parts that choose the bucket; the default is the first that is no date"},
             {"overwrite", NULL, "replace different rows that had these keys before"},
             {"replace", NULL, "build the table anew and swap it in, all or nothing"},
-            {"dry-run", NULL, "show the mapping, bad rows and key collisions, and store nothing"},
+            {"dry-run", NULL, "show the mapping, bad rows, key collisions and counts, and store nothing"},
             {"type", "FIELD=TYPE", "set a field's type; may be repeated, and FIELD may hold *"},
-            {"date-format", "PATTERN", "such as dd/MM/yyyy, yyyyMMdd or epoch_second"},
+            {"date-format", "PATTERN",
+             "such as dd/MM/yyyy, yyyyMMdd, epoch_second, or excel for a spreadsheet's serial numbers"},
             {"time-zone", "ZONE", "of dates that name none, such as Europe/Paris; the default is UTC"},
             {"encoding", "NAME", "such as windows-1252; the default is UTF-8"},
             {"delimiter", "CHARACTER", "between a CSV file's cells; `tab` for a tab"},
             {"decimal", ".|,", "the decimal mark in a CSV file"},
             {"header", "LINE", "where a CSV file's header is"},
             {"columns", "NAMES", "name a CSV file's columns; it has no header unless --header says so"},
+            {"skip", "LINES", "pass over these lines of a CSV file, such as 2,57; `none` loads units and totals too"},
+            {"null", "TEXT", "a CSV cell that counts as empty, such as n/a; may be repeated"},
             {0},
         },
     .run = import_files,

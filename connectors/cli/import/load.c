@@ -18,7 +18,7 @@ typedef struct batch {
 typedef struct loader {
     load_tally *tally;
     invocation *call;
-    uint64_t replacement;
+    load_target target;
     bool began;
     uint64_t began_seq;
     batch batch;
@@ -100,8 +100,9 @@ static status send_batch(loader *l, error_info *err)
     session_add_parameter(s, "overwrite", arguments_flag(&l->call->args, "overwrite") ? "true" : NULL);
     if (l->began)
         session_add_number(s, "began_seq", l->began_seq);
-    if (l->replacement != 0)
-        session_add_number(s, "replacement", l->replacement);
+    if (l->target.replacement != 0)
+        session_add_number(s, "replacement", l->target.replacement);
+    session_add_parameter(s, "compare", l->target.compare ? "true" : NULL);
 
     json_object *reply;
     status rc = buffer_status(&b->body, err);
@@ -132,14 +133,14 @@ static status add_row(batch *b, const dataset_row *r, error_info *err)
     return r->problem != NULL && problem == NULL ? error_no_memory(err) : STATUS_OK;
 }
 
-status load_rows(load_tally *tally, invocation *call, dataset *rows, uint64_t replacement, error_info *err)
+status load_rows(load_tally *tally, invocation *call, dataset *rows, load_target target, error_info *err)
 {
     loader *l = calloc(1, sizeof *l);
     if (l == NULL)
         return error_no_memory(err);
     l->tally = tally;
     l->call = call;
-    l->replacement = replacement;
+    l->target = target;
     batch *b = &l->batch;
     status rc;
     for (dataset_row r; (rc = dataset_next(rows, &r, err)) == STATUS_OK && (rc = add_row(b, &r, err)) == STATUS_OK;) {

@@ -12,6 +12,10 @@ typedef struct load_tally {
     buffer errors;        /* The first of them, as JSON objects between commas. */
 } load_tally;
 
-/* `replacement` is 0 for the table itself. */
-status load_rows(load_tally *tally, invocation *call, dataset *rows, uint64_t replacement, error_info *err);
+typedef struct load_target {
+    uint64_t replacement; /* 0 for the table itself. */
+    bool compare;         /* Count the rows as the table would take them, though they go to the replacement. */
+} load_target;
+
+status load_rows(load_tally *tally, invocation *call, dataset *rows, load_target target, error_info *err);
 void load_tally_free(load_tally *tally);

@@ -79,6 +79,31 @@ static void replace_is_all_or_nothing_and_a_dry_run_stores_nothing(void **state)
                  "1 of 1 hit", "only");
 }
 
+static void a_dry_run_counts_as_the_import_would(void **state)
+{
+    shell *sh = with_events(state);
+    shell_file(sh, "more.csv",
+               "device,ts,n,message,extra\na,2024-03-01T10:00:00Z,9,new,\nb,2024-03-01T10:00:00Z,3,full disk,\n"
+               "c,2024-03-01T10:00:00Z,4,ok,x\n");
+    shell_expect(sh, 1, "rowbridge import events more.csv --dry-run",
+                 "more.csv:2: the key [a|1709287200000] belongs to a different row", "--overwrite",
+                 "2 good rows, 1 failed; it would add 1 and change 0");
+    shell_expect(sh, 0, "rowbridge import events more.csv --dry-run --overwrite --json",
+                 "\"added\":1,\"changed\":1,\"unchanged\":1,\"failed\":0");
+    shell_expect(sh, 1, "rowbridge schema events | grep extra", "");
+    shell_expect(sh, 0, "rowbridge import events more.csv --overwrite", "1 added, 1 changed, 1 unchanged, 0 failed");
+}
+
+static void no_exported_value_stops_an_import(void **state)
+{
+    shell *sh = *state;
+    shell_expect(sh, 0,
+                 "rowbridge put t 1 '{\"code\":\"03/04/2024\",\"n\":1}' && rowbridge put t 'a\"b' '{\"n\":2.5}' && "
+                 "rowbridge export t >1.jsonl && rowbridge import t 1.jsonl && rowbridge import u 1.jsonl && "
+                 "rowbridge export u | cmp - 1.jsonl",
+                 "2 unchanged", "2 added");
+}
+
 static void rows_with_no_key_are_numbered_by_their_file(void **state)
 {
     shell *sh = *state;
@@ -207,6 +232,8 @@ int main(void)
         IN_NEW_FOLDER(rows_come_by_key_by_range_and_by_text),
         IN_NEW_FOLDER(an_import_never_replaces_a_row_by_accident),
         IN_NEW_FOLDER(replace_is_all_or_nothing_and_a_dry_run_stores_nothing),
+        IN_NEW_FOLDER(a_dry_run_counts_as_the_import_would),
+        IN_NEW_FOLDER(no_exported_value_stops_an_import),
         IN_NEW_FOLDER(rows_with_no_key_are_numbered_by_their_file),
         IN_NEW_FOLDER(export_then_import_keeps_every_cell),
         IN_NEW_FOLDER(csv_export_runs_no_formula),

@@ -1,11 +1,11 @@
 /* Files as people save them: each reads as the clean one does, or gets a message that names the cause. */
 #include "connectors/files/dataset.h"
-#include "connectors/files/spelling.h"
+#include "connectors/files/date_spelling.h"
 #include "tests/support/program.h"
 #include <inttypes.h>
 
 /* Reads the text as a file into sh->output: its mapping, then a line for each row, with ' for ". */
-static status read_file(shell *sh, slice content, const file_hints *hints, error_info *err)
+static status read_all(shell *sh, slice content, const file_hints *hints, bool with_notes, error_info *err)
 {
     file_path path;
     shell_write_file(sh, "file", content);
@@ -27,9 +27,16 @@ static status read_file(shell *sh, slice content, const file_hints *hints, error
             for (size_t i = 0; i < r.text.size; i++)
                 buffer_add_u8(out, r.text.data[i] == '"' ? '\'' : r.text.data[i]);
         }
+        for (slice rest = dataset_notes(d), note; with_notes && slice_cut(&note, &rest, 0);)
+            buffer_printf(out, "\n%s", (const char *)note.data + strlen(path.text));
     }
     dataset_close(d);
     return rc == STATUS_DONE ? STATUS_OK : rc;
+}
+
+static status read_file(shell *sh, slice content, const file_hints *hints, error_info *err)
+{
+    return read_all(sh, content, hints, false, err);
 }
 
 #define assert_reads(sh, content, hints, expected) \
@@ -39,6 +46,22 @@ static status read_file(shell *sh, slice content, const file_hints *hints, error
     } while (0)
 
 static const file_hints NO_HINTS = {0};
+
+/* A file, and its mapping, rows and notes. */
+typedef struct reading {
+    const char *file, *expected;
+    file_hints hints;
+} reading;
+
+static void assert_readings(shell *sh, const reading *cases, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        assert_ok(read_all(sh, slice_of_string(cases[i].file), &cases[i].hints, true, &err));
+        assert_slice_is(buffer_slice(&sh->output), cases[i].expected);
+    }
+}
+
+#define TYPED(name, type) {.fields = (field_hint[]){{name, type}}, .field_count = 1}
 
 static void variants_read_as_the_clean_file(void **state)
 {
@@ -55,6 +78,10 @@ static void variants_read_as_the_clean_file(void **state)
         "Sales, by day\n\nname,day,price,ok\n\nZoë,15-MAR-24,1234.5,true\n,,,\nAl,\"April 2, 2024\",-0.25,false\n\n",
         "Report,,,\nExported:,today,,\nname,day,price,ok,\nZoë,2024/3/15,1234.5,true,\nAl,2 Apr 2024,-0.25,false,\n",
         "Item,,Sale,\nname,day,price,ok\nZoë,2024-03-15,1234.5,true\nAl,2024-04-02,-0.25,false\n",
+        "```csv\nname,day,price,ok\nZoë,2024-03-15,1234.5,true\nAl,2024-04-02,-0.25,false\n```\n",
+        "name\u00A0,\u200Bday,\"price\n\",ok\nZoë,2024年3月15日,１２３４．５,true\nAl,２０２４/４/２,0.25-,false\n",
+        "name,day,price,ok\n,,EUR,-\nZoë,2024-03-15,\"$1,234.5\",true\nAl,2024-04-02,($0.25),false\n",
+        "name;day;price;ok\nZoë;2024-03-15;1.234,5 €;true\nAl;2024-04-02;-0,25 €;false\nSumme:;;1.234,25 €;\n;;;\n",
         ("sep=;\n\"name\"; day ;price;ok\n\"Zoë\"; 2024-03-15 "
          ";1234.5;true\nname;day;price;ok\nAl;2024-04-02;-0.25;false\n"),
     };
@@ -98,6 +125,8 @@ static void what_is_ambiguous_names_its_flag(void **state)
         {"a,day\nx,03/04/2024\n",
          "file:2: in [day], 03/04/2024 is ambiguous: the day or the month may be first; choose with --date-format"},
         {"a;n\nx;1.234\n", "--decimal"},
+        {"a\tn\nx\t1,234\n", "--decimal"},
+        {"a,n\n\"1,5\",1.234\n", "--decimal"},
         {"a,b;c\nx,y;z\n", "--delimiter"},
         {"x,1\ny,2\n", "--columns"},
         {"a,a\nx,y\n", "both called [a]"},
@@ -116,10 +145,97 @@ static void what_is_ambiguous_names_its_flag(void **state)
     assert_reads(sh, days, &(file_hints){.date_format = "%m/%d/%Y"}, "a:text day:date \n{'a':'x','day':'2024-03-04'}");
     assert_reads(sh, slice_of_string(cases[1][0]), &(file_hints){.decimal_mark = ','},
                  "a:text n:long \n{'a':'x','n':1234}");
-    assert_reads(sh, slice_of_string(cases[3][0]), &(file_hints){.columns = "a,b"},
+    assert_reads(sh, slice_of_string(cases[5][0]), &(file_hints){.columns = "a,b"},
                  "a:text b:long \n{'a':'x','b':1}\n{'a':'y','b':2}");
     assert_reads(sh, SLICE_LITERAL("day\n20240315\n"), &(file_hints){.date_format = "yyyyMMdd"},
                  "day:date \n{'day':'2024-03-15T00:00:00.000Z'}");
+}
+
+static void a_number_loses_only_what_its_whole_column_says(void **state)
+{
+    const reading cases[] = {
+        {"a\n$5\n-$6\n0\n", "a:long \n{'a':5}\n{'a':-6}\n{'a':0}"},
+        {"a\n$5\n€6\n",
+         "a:text \n{'a':'$5'}\n{'a':'€6'}\n"
+         ":3: [€6] makes [a] text; --null '€6' takes it as empty, or --type 'a=double' reports such rows"},
+        {"a\n$5\n€6\n", "a:double \n{'a':'$5'}\n{'a':'€6'}", TYPED("a", FIELD_DOUBLE)},
+        {"a\n5 kg\n6.5kg\n",
+         "a:text \n{'a':'5 kg'}\n{'a':'6.5kg'}\n:2: [5 kg] makes [a] text; --type 'a=double' reads numbers in kg"},
+        {"a\n5 kg\n6.5kg\n", "a:double \n{'a':5}\n{'a':6.5}", TYPED("a", FIELD_DOUBLE)},
+        {"a\n5\n6K\n", "a:double \n{'a':5}\n{'a':'6K'}", TYPED("a", FIELD_DOUBLE)},
+        {"a\n1\n(2)\n",
+         "a:text \n{'a':'1'}\n{'a':'(2)'}\n:3: [(2)] makes [a] text; --type 'a=double' reads it as negative"},
+        {"a\n1\n(2)\n3-\n", "a:long \n{'a':1}\n{'a':-2}\n{'a':-3}", TYPED("a", FIELD_LONG)},
+        {"a\n612 345 678\n698 765 432\n", "a:text \n{'a':'612 345 678'}\n{'a':'698 765 432'}"},
+        {"a\n612 345 678\n1 000\n", "a:long \n{'a':612345678}\n{'a':1000}"},
+        {"a,b\n\"1,2\",0.5\n", "a:text b:double \n{'a':'1,2','b':0.5}\n"
+                               ":2: [a] is text, for its other decimal mark; --type 'a=double' reads it"},
+        {"a,b\n1,x\nNA,NA\n", "a:long b:text \n{'a':1,'b':'x'}\n{}", {.nulls = &SLICE_LITERAL("NA"), .null_count = 1}},
+        {"a\nYes\n0\n", "a:boolean \n{'a':true}\n{'a':false}", TYPED("a", FIELD_BOOLEAN)},
+    };
+    assert_readings(*state, cases, COUNT_OF(cases));
+}
+
+static void no_number_is_taken_for_a_date_in_1970(void **state)
+{
+    static const char serials[] = "Due date,n\n45366,45366\n45367.4375,45367\n";
+    const reading cases[] = {
+        {serials, "Due date:double n:long \n{'Due date':45366,'n':45366}\n{'Due date':45367.4375,'n':45367}\n"
+                  ":2: [Due date] is read as numbers, such as 45366; --date-format excel reads dates"},
+        {serials,
+         "Due date:date n:long \n{'Due date':'2024-03-15','n':45366}\n{'Due date':'2024-03-16T10:30:00','n':45367}",
+         {.date_format = "excel"}},
+        {"time\n1710498600\n", "time:date \n{'time':'2024-03-15T10:30:00.000Z'}", {.date_format = "epoch_second"}},
+        {"t\n1710498600000\n", "t:date \n{'t':'1710498600000'}", TYPED("t", FIELD_DATE)},
+    };
+    assert_readings(*state, cases, COUNT_OF(cases));
+    static const char *const refused[][2] = {{"t\n2024-03-15\n45366\n", "file:3: in [t], 45366 is a number"},
+                                             {"t\n20240315\n", "--date-format yyyyMMdd"},
+                                             {"t\n1710498600\n", "--date-format epoch_second"}};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_status(STATUS_INVALID, read_file(*state, slice_of_string(refused[i][0]), &cases[3].hints, &err),
+                      refused[i][1]);
+}
+
+static void only_units_and_true_totals_are_passed_over(void **state)
+{
+    static const char sheet[] = "a,n\n,kg\nx,1\ny,2\nTotal,3\n";
+    const reading cases[] = {
+        {sheet, "a:text n:long \n{'a':'x','n':1}\n{'a':'y','n':2}\n"
+                ":2: passed over as a row of units; --skip none loads it\n"
+                ":5: passed over as the total of the rows above; --skip none loads it"},
+        {sheet,
+         "a:text n:long \n{'a':'y','n':2}\n{'a':'Total','n':3}",
+         {.skipped_lines = (uint64_t[]){2, 3}, .skipped_count = 2}},
+        {"a,n\nShell,5\nTotal,7\n", "a:text n:long \n{'a':'Shell','n':5}\n{'a':'Total','n':7}\n"
+                                    ":3: loaded, as it is no total of the rows above; --skip 3 leaves it out"},
+        {"a,n\nAl,kg\nBo,1\n", "a:text n:text \n{'a':'Al','n':'kg'}\n{'a':'Bo','n':'1'}\n"
+                               ":2: [kg] makes [n] text; --null 'kg' takes it as empty, or --type 'n=double' reports "
+                               "such rows"},
+        {"a,n\n,NA\nx,1\n", "a:text n:long \n{}\n{'a':'x','n':1}", {.nulls = &SLICE_LITERAL("NA"), .null_count = 1}},
+    };
+    assert_readings(*state, cases, COUNT_OF(cases));
+
+    buffer big = {0}; /* Longer than the reader's window. */
+    buffer_add_string(&big, "a,n\n");
+    for (int i = 0; i < 70000; i++)
+        buffer_add_string(&big, "x,1\n");
+    buffer_add_string(&big, "TOTAL,\"70,000\"\n");
+    assert_ok(read_all(*state, buffer_slice(&big), &NO_HINTS, true, &err));
+    assert_non_null(strstr(buffer_string(&((shell *)*state)->output), "1}\n:70002: passed over as the total"));
+    buffer_free(&big);
+}
+
+static void json_is_found_in_what_people_paste(void **state)
+{
+    const reading cases[] = {
+        {"```json\n// Two rows\n{\"a\":1},\n{\"a\":2}\n```", "a:long \n{'a':1}\n{'a':2}"},
+        {"{\"a\":\"caf\xE9\"}\n", "\nline 1: " INPUT_NOT_UTF8},
+        {"{\"data\":[{\"a\":1},{\"a\":2}]}",
+         "data.a:long \n{'data':[{'a':1},{'a':2}]}\n"
+         ":1: the file is one row; for a row from each item of [data], pipe it through jq '.\"data\"'"},
+    };
+    assert_readings(*state, cases, COUNT_OF(cases));
 }
 
 static void a_time_zone_goes_to_dates_that_name_none(void **state)
@@ -175,7 +291,7 @@ static void no_number_is_searched_as_another(void **state)
 {
     shell *sh = *state;
     shell_file(sh, "a.csv", "id,n,m\n1.0,5,1\n2.0,6,n/a\n3.0,7,3\n");
-    shell_expect(sh, 0, "rowbridge import n a.csv --key id && rowbridge get n 2 --json", "text, for [n/a] on line 3",
+    shell_expect(sh, 0, "rowbridge import n a.csv --key id && rowbridge get n 2 --json", "text  for [n/a] on line 3",
                  "\"id\":2,");
     shell_file(sh, "b.csv", "id,n\n4,8.0\n5,8.5\n");
     shell_expect(sh, 1, "rowbridge import n b.csv", "b.csv:3: in [n], 8.5 has a fraction");
@@ -188,6 +304,20 @@ static void headers_take_the_names_that_are_known(void **state)
     assert_reads(sh, SLICE_LITERAL("User ID,No.,price,price.usd,\nx,1,2,3,4\n"), &hints,
                  "user_id:keyword No_:long price:long price_usd:long column_5:long \n"
                  "{'user_id':'x','No_':1,'price':2,'price_usd':3,'column_5':4}");
+}
+
+static void flags_and_later_files_match_a_name_in_any_case(void **state)
+{
+    shell *sh = *state;
+    shell_file(sh, "a.csv", "Order  ID,zip\n1,5\n");
+    shell_file(sh, "b.csv", "ZIP,order_id\n6,2\n");
+    shell_expect(sh, 0, "rowbridge import two a.csv b.csv --type 'Z*=keyword' && rowbridge export two",
+                 "{\"Order ID\":1,\"zip\":\"5\"}", "{\"Order ID\":2,\"zip\":\"6\"}");
+    shell_file(sh, "a.jsonl", "{\"userId\":7,\"zip\":5}\n");
+    shell_expect(sh, 0,
+                 "for i in 1 2; do rowbridge import json a.jsonl --key USER_ID --salt 2 --salt-on userid --type "
+                 "ZIP=keyword; done",
+                 "Key: userId, in 2 buckets", "zip     keyword", "1 added", "1 unchanged");
 }
 
 static void dates_in_their_usual_spellings(void **state)
@@ -256,6 +386,11 @@ int main(void)
         cmocka_unit_test(variants_read_as_the_clean_file),
         cmocka_unit_test(inference_damages_no_value),
         cmocka_unit_test(what_is_ambiguous_names_its_flag),
+        cmocka_unit_test(a_number_loses_only_what_its_whole_column_says),
+        cmocka_unit_test(no_number_is_taken_for_a_date_in_1970),
+        cmocka_unit_test(only_units_and_true_totals_are_passed_over),
+        cmocka_unit_test(json_is_found_in_what_people_paste),
+        cmocka_unit_test(flags_and_later_files_match_a_name_in_any_case),
         cmocka_unit_test(a_time_zone_goes_to_dates_that_name_none),
         cmocka_unit_test(a_bad_row_spoils_no_other),
         cmocka_unit_test(json_comes_in_lines_arrays_and_indented_runs),

@@ -1,103 +1,11 @@
+#include "connectors/files/date_spelling.h"
 #include "connectors/files/spelling.h"
-#include "store/base/text.h"
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <time.h>
 
-static bool take(slice *text, const char *literal)
-{
-    const size_t size = strlen(literal);
-    if (text->size < size || strncasecmp((const char *)text->data, literal, size) != 0)
-        return false;
-    *text = slice_drop(*text, size);
-    return true;
-}
-
-/* Takes one of these ASCII characters and returns it, or returns 0. */
-static uint8_t take_one_of(slice *text, const char *characters)
-{
-    const uint8_t first = text->size ? text->data[0] : 0;
-    if (first == 0 || strchr(characters, first) == NULL)
-        return 0;
-    *text = slice_drop(*text, 1);
-    return first;
-}
-
-static bool take_space(slice *text)
-{
-    return take_one_of(text, " ") || take(text, "\u00A0") || take(text, "\u202F");
-}
-
-static slice take_digits(slice *text)
-{
-    const slice digits = slice_take(*text, text_count_digits(*text));
-    *text = slice_drop(*text, digits.size);
-    return digits;
-}
-
-static void put(spelled_number *out, slice text)
-{
-    slice_copy_to((uint8_t *)out->text + out->size, text);
-    out->size += text.size;
-}
-
-static bool take_whole_part(spelled_number *out, slice *text, uint8_t mark)
-{
-    const slice lead = take_digits(text);
-    put(out, lead.size ? lead : SLICE_LITERAL("0"));
-    size_t groups = 0;
-    bool spaced = false;
-    for (; text->size > 0 && text->data[0] != mark; groups++) {
-        if (take_space(text))
-            spaced = true;
-        else if (!take_one_of(text, ".,'") && !take(text, "\u2019"))
-            break;
-        const slice group = take_digits(text);
-        if (group.size != 3 || lead.size == 0 || lead.size > 3 || lead.data[0] == '0')
-            return false;
-        put(out, group);
-    }
-    /* 192.168.100.200 is an address, and 612 345 678 901 more likely an account than an amount. */
-    if (groups == 3 && text->size == 0 && (spaced || mark == ','))
-        return false;
-    return lead.size > 0 ? lead.size == 1 || lead.data[0] != '0' : text->size > 0 && text->data[0] == mark;
-}
-
-number_form spelling_read_number(spelled_number *out, slice text, uint8_t mark)
-{
-    out->size = 0;
-    if (text.size > NUMBER_BYTES_MAX)
-        return NOT_A_NUMBER;
-    const bool plus = take_one_of(&text, "+");
-    if (!plus && (take_one_of(&text, "-") || take(&text, "\u2212")))
-        put(out, SLICE_LITERAL("-"));
-    if (!take_whole_part(out, &text, mark))
-        return NOT_A_NUMBER;
-    int64_t whole;
-    if (text.size == 0)
-        return !plus && text_parse_int(&whole, slice_of(out->text, out->size)) ? NUMBER_WHOLE : NOT_A_NUMBER;
-
-    const bool has_fraction = take_one_of(&text, (char[]){(char)mark, 0});
-    if (has_fraction) {
-        put(out, SLICE_LITERAL("."));
-        const slice digits = take_digits(&text);
-        if (digits.size == 0)
-            return NOT_A_NUMBER;
-        put(out, digits);
-    }
-    if (text.size == 0)
-        return NUMBER_FRACTION;
-    const slice exponent = text;
-    if (!take_one_of(&text, "eE"))
-        return NOT_A_NUMBER;
-    /* 12E3 is as likely a code; programs write 1.2E4 or 12e+03. */
-    const bool has_sign = take_one_of(&text, "+-");
-    put(out, exponent);
-    double real;
-    return (has_sign || has_fraction) && take_digits(&text).size > 0 && text.size == 0 &&
-                   text_parse_double(&real, slice_of(out->text, out->size))
-               ? NUMBER_FRACTION
-               : NOT_A_NUMBER;
-}
+enum { DAY_SECONDS = 86400, SERIAL_OF_1970 = 25569, SERIAL_LEAST = 61, SERIAL_MOST = 2958465 };
 
 /* Takes a number of one to four digits, and returns how many it had. */
 static size_t take_number(int32_t *out, slice *text)
@@ -146,6 +54,8 @@ static bool take_date_part(date_part *out, slice *text)
 
 static uint8_t take_date_separator(slice *text)
 {
+    if (take(text, "年") || take(text, "月"))
+        return '/';
     const uint8_t mark = take_one_of(text, "-/.,");
     return take_space(text) && mark != '.' ? ' ' : mark;
 }
@@ -173,6 +83,9 @@ static bool take_day(spelled_date *out, slice *text, bool day_first)
     const size_t month_at = year_first || parts[1].digits == 0 || (!named && (day_first || mark == '.')) ? 1 : 0;
     const date_part year = parts[year_first ? 0 : 2], month = parts[month_at],
                     day = parts[year_first ? 2 : 1 - month_at];
+    if (year_first)
+        take(text, "日");
+    out->is_in_any_order = year_first || named || mark == '.';
     out->short_year = year.digits == 2;
     out->year = year.value + (!out->short_year ? 0 : year.value < 69 ? 2000 : 1900);
     out->month = month.value;
@@ -193,8 +106,12 @@ static bool take_time(spelled_date *out, slice *text)
     if (take_one_of(text, ":")) {
         if (take_number(&out->second, text) != 2)
             return false;
-        if (take_one_of(text, ".,") && ((out->fraction = take_digits(text)).size == 0 || out->fraction.size > 9))
-            return false;
+        if (take_one_of(text, ".,")) {
+            const slice digits = take_digits(text);
+            if (digits.size == 0 || digits.size >= sizeof out->fraction)
+                return false;
+            slice_copy_to((uint8_t *)out->fraction, digits);
+        }
     }
     take_space(text);
     const bool morning = take(text, "am") || take(text, "a.m."),
@@ -231,6 +148,8 @@ bool spelling_read_date(spelled_date *out, slice text, bool day_first)
 {
     static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
                                            "friday", "saturday", "sunday"};
+    uint8_t room[SPELLING_BYTES_MAX];
+    text = spelling_narrow(room, text);
     *out = (spelled_date){0};
     if (take_name(&text, weekdays, 7) != 0)
         take_date_separator(&text);
@@ -242,6 +161,57 @@ bool spelling_read_date(spelled_date *out, slice text, bool day_first)
     take_one_of(&text, ",");
     return (take_one_of(&text, "T") || take(&text, " at ") || take_space(&text)) && take_time(out, &text) &&
            take_zone(out, &text) && text.size == 0;
+}
+
+/* Digits, and perhaps a fraction after either mark. */
+static bool read_count(int64_t *whole, double *fraction, slice text)
+{
+    *fraction = 0;
+    if (!text_parse_int(whole, take_digits(&text)))
+        return false;
+    const slice digits = take_one_of(&text, ".,") ? take_digits(&text) : SLICE_EMPTY;
+    for (size_t i = digits.size; i-- > 0;)
+        *fraction = (*fraction + digits.data[i] - '0') / 10;
+    return text.size == 0;
+}
+
+/* Spreadsheets count from the end of 1899, and disagree on the days before March 1900. */
+bool spelling_read_serial(spelled_date *out, slice text)
+{
+    int64_t days;
+    double fraction;
+    if (!read_count(&days, &fraction, text) || days < SERIAL_LEAST || days > SERIAL_MOST)
+        return false;
+    const time_t seconds = (days - SERIAL_OF_1970) * DAY_SECONDS + llround(fraction * DAY_SECONDS);
+    struct tm parts;
+    gmtime_r(&seconds, &parts);
+    *out = (spelled_date){.year = parts.tm_year + 1900,
+                          .month = parts.tm_mon + 1,
+                          .day = parts.tm_mday,
+                          .has_time = fraction > 0,
+                          .hour = parts.tm_hour,
+                          .minute = parts.tm_min,
+                          .second = parts.tm_sec};
+    return true;
+}
+
+const char *spelling_guess_date_format(slice number)
+{
+    static const struct {
+        int64_t least, most;
+        const char *format;
+    } spans[] = {{10000, 73050, DATE_FORMAT_SERIAL},
+                 {19000101, 21001231, "yyyyMMdd"},
+                 {600000000, 4102444800, "epoch_second"},
+                 {600000000000, 4102444800000, "epoch_millis"}};
+    int64_t whole;
+    double fraction;
+    if (!read_count(&whole, &fraction, number))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        if (whole >= spans[i].least && whole <= spans[i].most)
+            return spans[i].format;
+    return NULL;
 }
 
 static void add_two_digits(buffer *out, char before, int32_t value)
@@ -260,9 +230,9 @@ void spelling_add_date(buffer *out, const spelled_date *date)
     add_two_digits(out, 'T', date->hour);
     add_two_digits(out, ':', date->minute);
     add_two_digits(out, ':', date->second);
-    if (date->fraction.size > 0) {
+    if (date->fraction[0] != 0) {
         buffer_add_u8(out, '.');
-        buffer_add(out, date->fraction);
+        buffer_add_string(out, date->fraction);
     }
     if (date->zone_minutes != 0) {
         add_two_digits(out, date->zone_minutes < 0 ? '-' : '+', abs(date->zone_minutes) / 60);

@@ -1,0 +1,29 @@
+/* connectors/files/csv_header.h: a CSV file's header as the names of fields.
+ *
+ * A header that agrees (names.h) with a field of the table, of a flag or of an earlier file takes that field's
+ * name. Any other keeps its own spelling, less stray spaces and invisible characters.
+ */
+#pragma once
+#include "connectors/files/csv_records.h"
+#include "connectors/files/survey.h"
+
+/* Zeroed at first. */
+typedef struct csv_header {
+    survey_field **columns;
+    slice *titles; /* As written or given, and tidied. */
+    size_t count;
+    size_t named; /* Without the empty titles at the end. */
+    arena memory;
+} csv_header;
+
+/* From the record, or from hints->columns if that is set. It makes the columns known to the survey. */
+status csv_header_read(csv_header *header, const csv_record *record, csv_layout layout, survey *s,
+                       const file_hints *hints, error_info *err);
+
+/* Files that were joined end to end repeat their header. */
+bool csv_header_is_repeated(const csv_header *header, const csv_record *record);
+
+/* After survey_decide: whether each column of numbers, dates or booleans is headed by one more of them. */
+bool csv_header_looks_like_row(const csv_header *header);
+
+void csv_header_free(csv_header *header);
