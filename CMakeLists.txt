@@ -49,6 +49,7 @@ add_executable(rowbridge connectors/cli/main.c)
 target_compile_options(rowbridge PRIVATE ${STRICT_WARNINGS})
 target_link_libraries(rowbridge PRIVATE rowbridge_core)
 
+include(connectors/console/console.cmake)
 include(connectors/library/library.cmake)
 include(connectors/package/install.cmake)
 include(connectors/package/debian/debian.cmake)

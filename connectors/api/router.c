@@ -23,6 +23,7 @@ static const api_route *const route_tables[] = {
     api_failure_routes,
     api_cat_routes,
     api_monitoring_routes,
+    api_console_routes,
 };
 
 static const char common_parameters[] = "pretty filter_path human error_trace";

@@ -13,6 +13,7 @@ extern const api_route api_field_caps_routes[];
 extern const api_route api_health_routes[];
 extern const api_route api_cat_routes[];
 extern const api_route api_monitoring_routes[];
+extern const api_route api_console_routes[];
 
 /* Sets call->method, table_name and id. With no route, it returns NULL and writes the whole reply. */
 const api_route *api_route_find(api_call *call, const api_request *request);

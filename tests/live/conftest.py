@@ -1,6 +1,8 @@
 """Fixtures of the live tests. tests/live/run sets the environment that they read."""
 import os
 import pathlib
+import shutil
+import subprocess
 import uuid
 
 import pytest
@@ -41,6 +43,23 @@ def index_prefix(opensearch):
     yield prefix
     for index in opensearch.ok("GET", f"/_cat/indices/*{prefix}*?format=json&h=index"):
         opensearch.ok("DELETE", f"/{index['index']}")
+
+
+@pytest.fixture(scope="session")
+def node(tmp_path_factory):
+    """Runs a script of node/, with its packages installed."""
+    here = pathlib.Path(__file__).parent
+    made = subprocess.run([here.parent / "peers" / "environment", "node", "nodejs"],
+                          check=True, stdout=subprocess.PIPE, text=True)
+    environment = {**os.environ, "PATH": f"{made.stdout.strip()}/bin{os.pathsep}{os.environ['PATH']}"}
+    folder = tmp_path_factory.mktemp("node")
+    shutil.copytree(here / "node", folder, ignore=shutil.ignore_patterns("node_modules"), dirs_exist_ok=True)
+
+    def run(*command):
+        subprocess.run(command, check=True, cwd=folder, env=environment, timeout=300)
+
+    run("npm", "install", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline")
+    return lambda *arguments: run("node", *arguments)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """The official clients, unchanged, against the server."""
 import os
 import pathlib
-import shutil
 import socket
 import ssl
 import subprocess
@@ -154,12 +153,5 @@ def test_keys_over_tls(tmp_path):
                 old.wrap_socket(plain, server_hostname="127.0.0.1")
 
 
-def test_node_client(server, tmp_path):
-    made = subprocess.run([HERE.parent / "peers" / "environment", "node", "nodejs"],
-                          check=True, stdout=subprocess.PIPE, text=True)
-    environment = {**os.environ, "PATH": f"{made.stdout.strip()}/bin{os.pathsep}{os.environ['PATH']}"}
-    for name in ("package.json", "client.mjs"):
-        shutil.copy(HERE / "node" / name, tmp_path)
-    for command in (["npm", "install", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"],
-                    ["node", "client.mjs", server.url]):
-        subprocess.run(command, check=True, cwd=tmp_path, env=environment, timeout=300)
+def test_node_client(server, node):
+    node("client.mjs", server.url)
