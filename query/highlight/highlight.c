@@ -16,14 +16,17 @@ typedef struct highlighted_field {
     const schema_field *field;
     const char *name;
     field_style style;
-    query_list leaves;
+    mark_targets targets;
 } highlighted_field;
 
 struct highlighter {
     query_context context;
     highlighted_field *fields;
     size_t field_count, field_capacity;
-    const query *query; /* The one that the fields' leaves are from. */
+    /* By field number. */
+    size_t *first_place;           /* In `fields`, plus one. */
+    const document_field **in_row; /* During highlight_add. */
+    const query *query;            /* The one that the fields' targets are from. */
 
     document_reader *reader;
     mark_finder finder;
@@ -104,9 +107,11 @@ static bool add_field(highlighter *h, const schema_field *field, const char *nam
 {
     if (field == NULL || (field->type != FIELD_TEXT && field->type != FIELD_KEYWORD))
         return true;
-    size_t at = 0;
+    size_t at = h->first_place[field->number] != 0 ? h->first_place[field->number] - 1 : h->field_count;
+    if (at == h->field_count)
+        h->first_place[field->number] = at + 1;
     while (at < h->field_count && strcmp(h->fields[at].name, name) != 0)
-        at++;
+        at++; /* It may be there under its alias. */
     if (!arena_reserve(h->context.memory, h->fields, h->field_capacity, at + 1))
         return false;
     h->field_count += at == h->field_count;
@@ -179,6 +184,10 @@ status highlight_parse(highlighter **out, const query_context *context, json_obj
     if (h == NULL || !arena_own(context->memory, h, release))
         return error_no_memory(err);
     h->context = *context;
+    h->first_place = arena_array(context->memory, size_t, context->schema->field_count + 1);
+    h->in_row = arena_array(context->memory, const document_field *, context->schema->field_count + 1);
+    if (h->first_place == NULL || h->in_row == NULL)
+        return error_no_memory(err);
     status rc = query_context_complete(&h->context, err);
     if (rc == STATUS_OK)
         rc = read_options(h, options, err);
@@ -240,7 +249,7 @@ static status add_fragments(buffer *out, highlighter *h, const highlighted_field
 {
     passage_list passages;
     const analyzer *how = analyzer_for_index(h->context.analyzers, f->field);
-    status rc = marks_find(&h->finder, &f->leaves, how, found->values, found->count, err);
+    status rc = marks_find(&h->finder, &f->targets, how, found->values, found->count, err);
     arena_reset(&h->scratch);
     if (rc != STATUS_OK)
         return rc;
@@ -262,14 +271,12 @@ static status add_fragments(buffer *out, highlighter *h, const highlighted_field
     return rc;
 }
 
-static bool gather_leaves(highlighter *h, const query *q)
+static bool gather_targets(highlighter *h, const query *q)
 {
     for (size_t i = 0; i < h->field_count; i++) {
         highlighted_field *f = &h->fields[i];
         const query *source = f->style.query != NULL ? f->style.query : q;
-        f->leaves.count = 0;
-        if (source != NULL &&
-            !marks_gather_leaves(&f->leaves, h->context.memory, source, f->style.needs_same_field ? f->field : NULL))
+        if (!marks_gather_targets(&f->targets, h->context.memory, source, f->style.needs_same_field ? f->field : NULL))
             return false;
     }
     h->query = q;
@@ -278,7 +285,7 @@ static bool gather_leaves(highlighter *h, const query *q)
 
 status highlight_add(buffer *out, highlighter *h, const query *q, const row *r, error_info *err)
 {
-    if ((h->query == NULL || h->query != q) && !gather_leaves(h, q))
+    if ((h->query == NULL || h->query != q) && !gather_targets(h, q))
         return error_no_memory(err);
     const document_field *found = NULL;
     size_t count = 0;
@@ -288,12 +295,15 @@ status highlight_add(buffer *out, highlighter *h, const query *q, const row *r, 
     const size_t before = out->size;
     json_put_raw(out, "highlight", "{");
     const size_t opened = out->size;
+    for (size_t i = 0; i < count; i++)
+        h->in_row[found[i].field->number] = &found[i];
     for (size_t i = 0; rc == STATUS_OK && i < h->field_count; i++) {
-        for (size_t n = 0; rc == STATUS_OK && n < count; n++) {
-            if (found[n].field->number == h->fields[i].field->number)
-                rc = add_fragments(out, h, &h->fields[i], &found[n], err);
-        }
+        const document_field *values = h->in_row[h->fields[i].field->number];
+        if (values != NULL)
+            rc = add_fragments(out, h, &h->fields[i], values, err);
     }
+    for (size_t i = 0; i < count; i++)
+        h->in_row[found[i].field->number] = NULL;
     if (out->size == opened)
         out->size = before;
     else

@@ -1,20 +1,35 @@
 #include "query/highlight/marks.h"
 #include "query/terms/match.h"
+#include "store/base/sort.h"
 #include <stdlib.h>
 
 enum { MARKS_MAX = 1 << 20 }; /* In one field of one row. */
 
-bool marks_gather_leaves(query_list *leaves, arena *memory, const query *q, const schema_field *field)
+static bool gather(mark_targets *out, arena *memory, const query *q, const schema_field *field)
 {
     const size_t count = query_child_count(q) - (q->kind == QUERY_BOOL ? q->boolean.must_not.count : 0);
     for (size_t i = 0; i < count; i++) {
-        if (!marks_gather_leaves(leaves, memory, query_child(q, i), field))
+        if (!gather(out, memory, query_child(q, i), field))
             return false;
     }
-    if (q->field == NULL || q->kind == QUERY_EXISTS ||
+    if (q->field == NULL || q->kind == QUERY_EXISTS || (field != NULL && field->number != q->field->number) ||
         (q->field->type != FIELD_TEXT && q->field->type != FIELD_KEYWORD))
         return true;
-    return (field != NULL && field->number != q->field->number) || query_list_add(leaves, memory, q);
+    if (q->kind != QUERY_TERM)
+        return query_list_add(&out->others, memory, q);
+    if (!arena_reserve(memory, out->words.items, out->words.capacity, out->words.count + 1))
+        return false;
+    out->words.items[out->words.count++] = q->term.text;
+    return true;
+}
+
+bool marks_gather_targets(mark_targets *out, arena *memory, const query *q, const schema_field *field)
+{
+    out->words.count = out->others.count = 0;
+    if (q != NULL && !gather(out, memory, q, field))
+        return false;
+    out->words.count = sort_distinct(out->words.items, out->words.count);
+    return true;
 }
 
 static bool add_mark(mark_finder *f, uint32_t value, const token *t, slice key, const query *pattern)
@@ -119,25 +134,38 @@ static void order_marks(mark_finder *f, size_t first)
     f->count = kept;
 }
 
-status marks_find(mark_finder *f, const query_list *leaves, const analyzer *how, const field_value *values,
+static bool mark_value(mark_finder *f, uint32_t value, const mark_targets *targets)
+{
+    for (size_t i = 0; targets->words.count > 0 && i < f->tokens.count; i++) {
+        const token *t = &f->tokens.items[i];
+        if (terms_hold(&(query_terms){targets->words.items, targets->words.count}, t->term) &&
+            !add_mark(f, value, t, t->term, NULL))
+            return false;
+    }
+    for (size_t i = 0; i < targets->others.count; i++) {
+        const query *leaf = targets->others.items[i];
+        if (!(leaf->kind == QUERY_PHRASE ? mark_phrase(f, value, &leaf->phrase) : mark_terms(f, value, leaf)))
+            return false;
+    }
+    return true;
+}
+
+status marks_find(mark_finder *f, const mark_targets *targets, const analyzer *how, const field_value *values,
                   size_t count, error_info *err)
 {
+    status rc = STATUS_OK;
     f->count = 0;
-    for (uint32_t value = 0; value < count && leaves->count > 0; value++) {
-        const status rc = analyzer_run(&f->tokens, how, values[value].bytes, err);
-        if (rc != STATUS_OK)
-            return rc;
+    for (uint32_t value = 0; rc == STATUS_OK && value < count && targets->words.count + targets->others.count > 0;
+         value++) {
         const size_t first = f->count;
-        for (size_t i = 0; i < leaves->count; i++) {
-            const query *leaf = leaves->items[i];
-            if (!(leaf->kind == QUERY_PHRASE ? mark_phrase(f, value, &leaf->phrase) : mark_terms(f, value, leaf)))
-                return f->count < MARKS_MAX
-                           ? error_no_memory(err)
-                           : error_set(err, STATUS_INVALID, "a field has more than %d matches to highlight", MARKS_MAX);
-        }
+        rc = analyzer_run(&f->tokens, how, values[value].bytes, err);
+        if (rc == STATUS_OK && !mark_value(f, value, targets))
+            rc = f->count < MARKS_MAX
+                     ? error_no_memory(err)
+                     : error_set(err, STATUS_INVALID, "a field has more than %d matches to highlight", MARKS_MAX);
         order_marks(f, first);
     }
-    return STATUS_OK;
+    return rc;
 }
 
 void mark_finder_free(mark_finder *f)

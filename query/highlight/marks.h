@@ -28,11 +28,20 @@ typedef struct mark_finder {
     size_t cursor_capacity;
 } mark_finder;
 
-/* Adds the leaves of `q` that can mark text: those on `field`, or on any if that is NULL. */
-bool marks_gather_leaves(query_list *leaves, arena *memory, const query *q, const schema_field *field);
+/* What a query looks for in one field. A zeroed one is nothing. */
+typedef struct mark_targets {
+    struct {
+        slice *items; /* Sorted, so that a token is looked up once, however many there are. */
+        size_t count, capacity;
+    } words;
+    query_list others;
+} mark_targets;
+
+/* Sets *out to the leaves of `q` that can mark text: those on `field`, or on any if that is NULL. `q` may be NULL. */
+bool marks_gather_targets(mark_targets *out, arena *memory, const query *q, const schema_field *field);
 
 /* Replaces the finder's marks. */
-status marks_find(mark_finder *f, const query_list *leaves, const analyzer *how, const field_value *values,
+status marks_find(mark_finder *f, const mark_targets *targets, const analyzer *how, const field_value *values,
                   size_t count, error_info *err);
 
 void mark_finder_free(mark_finder *f);

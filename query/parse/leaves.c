@@ -1,6 +1,7 @@
 #include "query/parse/leaves.h"
 #include "indexer/analysis/unicode.h"
 #include "query/terms/automaton.h"
+#include "store/base/sort.h"
 #include "store/base/text.h"
 #include <stdlib.h>
 
@@ -33,11 +34,6 @@ static bool note_value(parser *p, status outcome)
     return parser_note(p, outcome);
 }
 
-static int compare_terms(const void *a, const void *b)
-{
-    return slice_compare(*(const slice *)a, *(const slice *)b);
-}
-
 static int compare_numbers(const void *a, const void *b)
 {
     const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
@@ -46,13 +42,7 @@ static int compare_numbers(const void *a, const void *b)
 
 query_terms terms_distinct(slice *items, size_t count)
 {
-    qsort(items, count, sizeof *items, compare_terms);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (kept == 0 || !slice_equal(items[kept - 1], items[i]))
-            items[kept++] = items[i];
-    }
-    return (query_terms){items, kept};
+    return (query_terms){items, sort_distinct(items, count)};
 }
 
 static query_numbers numbers_distinct(int64_t *items, size_t count)

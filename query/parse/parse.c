@@ -1,48 +1,9 @@
 /* query/parse/parse.c: the way in, and the queries that hold other queries. */
+#include "query/parse/parse.h"
 #include "query/parse/dsl.h"
-#include "query/parse/leaves.h"
 #include "query/simplify.h"
-#include "store/base/text.h"
 
 static query *read_query(parser *p, json_object *dsl);
-
-query *dsl_finish(parser *p, query *q, json_object *options)
-{
-    const float boost = option_float(p, options, "boost", 1);
-    return parser_ok(p) ? node_boost(node_or_none(p, q), boost) : NULL;
-}
-
-bool dsl_scalar(scalar *out, parser *p, json_object *value, json_object *options, const char *name, const char *kind)
-{
-    value = value != NULL ? value : json_member(options, name);
-    if (value != NULL && scalar_of_json(out, value))
-        return parser_ok(p);
-    if (value == NULL)
-        parser_illegal(p, "[%s] requires a [%s]", kind, name);
-    else
-        parser_malformed(p, "[%s] query takes one string, number or boolean, not [%.*s]", kind,
-                         SLICE_ARGS(json_text(value)));
-    return false;
-}
-
-bool dsl_text(slice *out, parser *p, json_object *value, json_object *options, const char *name, const char *kind)
-{
-    scalar given;
-    char room[SCALAR_SPELLING_BYTES];
-    if (!dsl_scalar(&given, p, value, options, name, kind))
-        return false;
-    *out = given.kind == SCALAR_STRING ? given.text : parser_keep(p, scalar_text(&given, room));
-    return parser_ok(p);
-}
-
-bool dsl_query_text(slice *out, parser *p, json_object *body, const char *kind)
-{
-    if (!dsl_text(out, p, NULL, body, "query", kind))
-        return false;
-    if (text_utf16_length(*out) > QUERY_STRING_UNITS_MAX)
-        parser_unsuited(p, "a query string has at most %d characters", QUERY_STRING_UNITS_MAX);
-    return parser_ok(p);
-}
 
 static query *read_all_or_none(parser *p, json_object *body, const char *kind)
 {
@@ -185,19 +146,4 @@ status query_parse(const query **out, const query_context *context, json_object 
         parser_note(&p, query_simplify(&tree, p.memory, NULL, NULL, err));
     *out = parser_ok(&p) ? tree : NULL;
     return p.status;
-}
-
-status query_parse_string(const query **out, const query_context *context, slice text, error_info *err)
-{
-    *out = NULL;
-    buffer json = {0};
-    buffer_add_string(&json, "{\"query_string\":{");
-    json_put_slice(&json, "query", text);
-    buffer_add_string(&json, "}}");
-    json_object *dsl = NULL;
-    status rc = buffer_status(&json, err);
-    if (rc == STATUS_OK)
-        rc = json_read_in(&dsl, context->memory, buffer_slice(&json), err);
-    buffer_free(&json);
-    return rc == STATUS_OK ? query_parse(out, context, dsl, err) : rc;
 }

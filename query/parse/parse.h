@@ -20,9 +20,5 @@ typedef struct query_context {
 /* `dsl` is the value of a request's "query". NULL matches everything. */
 status query_parse(const query **out, const query_context *context, json_object *dsl, error_info *err);
 
-/* As {"query_string": {"query": text}}. For more options, such as those of `?q=` or
- * "han_phrases": true, which searches unspaced Han text as a phrase, build that object. */
-status query_parse_string(const query **out, const query_context *context, slice text, error_info *err);
-
 /* Makes `analyzers` if it is NULL and the schema defines any. The parsers do this for themselves. */
 status query_context_complete(query_context *context, error_info *err);

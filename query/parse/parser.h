@@ -8,7 +8,8 @@
  * that Lucene gives them, on which minimum_should_match depends, until query_simplify tidies up.
  */
 #pragma once
-#include "query/parse/parse.h"
+#include "indexer/analysis/analyzer.h"
+#include "query/tree.h"
 #include "store/schema/value.h"
 
 typedef struct parser {

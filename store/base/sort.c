@@ -101,3 +101,20 @@ bool sort_slices(uint32_t *order, const slice *strings, size_t count)
         free(items);
     return true;
 }
+
+static int compare_slices(const void *a, const void *b)
+{
+    return slice_compare(*(const slice *)a, *(const slice *)b);
+}
+
+size_t sort_distinct(slice *strings, size_t count)
+{
+    if (count < 2)
+        return count;
+    qsort(strings, count, sizeof *strings, compare_slices);
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++)
+        if (!slice_equal(strings[kept - 1], strings[i]))
+            strings[kept++] = strings[i];
+    return kept;
+}

@@ -60,7 +60,8 @@ static void record(walk *w, json_object *found, buffer *whole_path, json_object 
     status rc = json_read(&definition, slice_of_string(define(w, path, value)), walk_error(w));
     if (rc == STATUS_OK && !mapping_set(found, name, definition))
         rc = error_no_memory(walk_error(w));
-    if (rc == STATUS_OK && (uint32_t)json_object_object_length(found) > limit)
+    /* Building the schema would find this too, but a table at its limit may be sent such rows by the million. */
+    if (rc == STATUS_OK && w->schema->field_count + (uint32_t)json_object_object_length(found) > limit)
         rc = error_typed(walk_error(w), STATUS_INVALID, "illegal_argument_exception",
                          "Limit of total fields [%u] has been exceeded by field [%.*s]", limit, SLICE_ARGS(path));
     if (rc != STATUS_OK)

@@ -1,7 +1,6 @@
 /* Turns what a client sends into a checked row. */
 #include "store/base/text.h"
 #include "store/schema/document_private.h"
-#include "store/schema/key_part.h"
 #include "store/schema/mapping.h"
 
 /* One pass over a row under one schema. */
@@ -319,40 +318,70 @@ static bool merge_objects(json_object *target, json_object *changes)
     return true;
 }
 
-/* Lays the document's cells over the raw ones of the old row, which it does not include. */
-static status keep_raw_cells(document *doc, slice old, error_info *err)
+static bool has_nested_part(const key_design *design)
 {
-    buffer raw = {0};
-    for (cell c; cells_next(&c, &old);) {
-        if (c.type == CELL_BYTES)
-            cells_add(&raw, &c);
+    for (size_t i = 0; i < design->part_count; i++) {
+        if (design->parts[i].field->parent != NULL)
+            return true;
     }
-    if (raw.size > 0) {
-        buffer merged = {0};
-        cells_merge(&merged, buffer_slice(&raw), buffer_slice(&doc->cells), false);
-        buffer_free(&doc->cells);
-        doc->cells = merged;
+    return false;
+}
+
+/* Whether an update can leave a cell as it is, unparsed. It cannot if it names the cell's field, or if the cell has no
+ * field, which it may now get, or may hide an older one. An object might spell a key field that the update spells
+ * again, with dots. */
+static bool is_spared(const schema *s, const cell *c, json_object *changes)
+{
+    const schema_field *field = schema_find_column(s, c->column);
+    return field != NULL && (field->type != FIELD_OBJECT || !has_nested_part(&s->key)) && !field->has_own_column &&
+           !json_object_object_get_ex(changes, field->name, NULL);
+}
+
+/* Raw cells go to both: they stay, unless a field reads them, and its cell then takes their place. */
+static void split_cells(buffer *rewritten, buffer *kept, const schema *s, slice cells, json_object *changes)
+{
+    for (cell c; cells_next(&c, &cells);) {
+        const bool spared = is_spared(s, &c, changes);
+        if (!spared)
+            cells_add(rewritten, &c);
+        if (spared || c.type == CELL_BYTES)
+            cells_add(kept, &c);
     }
-    doc->cells.failed |= raw.failed;
-    buffer_free(&raw);
+}
+
+static status lay_over(document *doc, slice kept, error_info *err)
+{
+    buffer merged = {0};
+    cells_merge(&merged, kept, buffer_slice(&doc->cells), false);
+    buffer_free(&doc->cells);
+    doc->cells = merged;
     return check_size(doc, err);
 }
 
 status document_from_update(document *doc, const schema *s, const row *old, json_object *changes, error_info *err)
 {
     document_reset(doc);
-    json_object *source = NULL;
     status rc = require_object(changes, "[doc]", err);
-    if (rc == STATUS_OK)
-        rc = document_add_cells_source(&doc->cells, s, old->cells, err);
+    if (rc != STATUS_OK)
+        return rc;
+    json_object *source = NULL;
+    buffer rewritten = {0};
+    buffer kept = {0};
+    split_cells(&rewritten, &kept, s, old->cells, changes);
+    rc = rewritten.failed || kept.failed ? error_no_memory(err)
+                                         : document_add_cells_source(&doc->cells, s, buffer_slice(&rewritten), err);
     if (rc == STATUS_OK)
         rc = json_read(&source, buffer_slice(&doc->cells), err);
     if (rc == STATUS_OK && !merge_objects(source, changes))
         rc = error_no_memory(err);
     if (rc == STATUS_OK)
         rc = check_row(doc, s, &(row_input){.source = source, .key = &old->key}, err);
+    if (rc == STATUS_OK && kept.size > 0)
+        rc = lay_over(doc, buffer_slice(&kept), err);
     json_object_put(source);
-    return rc == STATUS_OK ? keep_raw_cells(doc, old->cells, err) : rc;
+    buffer_free(&rewritten);
+    buffer_free(&kept);
+    return rc;
 }
 
 static status add_row_api_cell(buffer *cells, buffer *scratch, const schema *s, slice name, json_object *value,

@@ -4,8 +4,8 @@
  * the bucket zero-padded, then `|`. The salted parts are hashed as text, with numbers in decimal and
  * in the key's unit. The Java hashes take them joined by `|`; XXH3 takes each, seeded by the last.
  */
+#include "store/schema/key.h"
 #include "store/base/text.h"
-#include "store/schema/key_part.h"
 #include <stdlib.h>
 #include <unicode/utf16.h>
 #include <xxhash.h>

@@ -12,33 +12,7 @@
  */
 #pragma once
 #include "store/rows.h"
-#include "store/schema/value.h"
-
-enum { KEY_PARTS_MAX = 16, KEY_BUCKETS_MAX = 4096 };
-
-typedef enum key_style { KEY_BINARY, KEY_TEXT } key_style;
-typedef enum salt_hash { SALT_XXH3, SALT_JAVA, SALT_JAVA_MASK, SALT_UNKNOWN } salt_hash;
-typedef enum key_unit { KEY_UNIT_NONE, KEY_UNIT_MILLISECONDS, KEY_UNIT_SECONDS } key_unit;
-
-typedef struct key_part {
-    const schema_field *field; /* A keyword, integer or date. */
-    bool descending;
-    bool salted; /* The bucket depends on it. */
-    key_unit unit;
-    uint8_t width; /* Of a number in a text key, in digits. */
-} key_part;
-
-typedef struct key_design {
-    key_part parts[KEY_PARTS_MAX];
-    size_t part_count; /* 0 with no `rowkey`. */
-    key_style style;
-    uint32_t buckets; /* 1 with no salt. */
-    size_t salt_bytes;
-    salt_hash hash;
-    /* Some key field awaits its type from the first write, so the table has no rows. Its part has
-     * a stand-in field, numbered FIELD_NUMBER_NONE. */
-    bool pending;
-} key_design;
+#include "store/schema/key_part.h"
 
 /* The position of the part that is built from the field, or -1. */
 int key_part_of(const key_design *design, const schema_field *field);
@@ -77,19 +51,7 @@ bool key_bucket(uint32_t *out, const key_design *design, slice stored); /* False
 /* Reads only the values of the salted parts. False for SALT_UNKNOWN: any bucket may hold them. */
 bool key_bucket_of_values(uint32_t *out, const key_design *design, const field_value *values);
 
-/* Parts, for planning and scanning. */
-
-/* Appends one part, with its terminator. False, appending nothing, if no key can hold the value. */
-bool key_add_part(buffer *out, const key_design *design, size_t position, field_value value);
-
-/* Cuts an unsalted key, or the start of one, into encoded parts, and returns how many are whole. */
-size_t key_split(slice parts[KEY_PARTS_MAX], const key_design *design, slice unsalted);
-
-/* Whether, among keys with the same earlier parts, this part's bytes are equal only for equal
- * values (a date in seconds is not), and whether they also sort as the values do, or in reverse if
- * it is descending (a string inside a text key does not). */
-bool key_part_is_exact(const key_design *design, size_t position);
-bool key_part_is_ordered(const key_design *design, size_t position);
+/* Ranges, for planning and scanning. */
 
 typedef enum key_fit {
     KEY_FIT_NONE,     /* No key can match. */

@@ -5,7 +5,7 @@
  * along by one: the key S has the id S\, the key S\ has S\\, and so on.
  */
 #include "store/base/text.h"
-#include "store/schema/key_part.h"
+#include "store/schema/key.h"
 
 enum { ID_ESCAPE = '\\' };
 

@@ -45,7 +45,7 @@ void key_part_limits(int64_t *least, int64_t *greatest, const key_design *design
         *greatest = (int64_t)all_nines(part->width);
 }
 
-void key_add_number(buffer *out, const key_design *design, size_t position, int64_t number)
+static void add_number(buffer *out, const key_design *design, size_t position, int64_t number)
 {
     const key_part *part = &design->parts[position];
     uint8_t *to = buffer_reserve(out, KEY_WIDTH_MAX + 1);
@@ -98,7 +98,7 @@ bool key_add_part(buffer *out, const key_design *design, size_t position, field_
     key_part_limits(&least, &greatest, design, position);
     if (number < least || number > greatest)
         return false;
-    key_add_number(out, design, position, number);
+    add_number(out, design, position, number);
     return true;
 }
 
@@ -197,7 +197,8 @@ static bool decode_string(slice *out, const key_design *design, size_t position,
     return true;
 }
 
-bool key_decode_part(field_value *out, const key_design *design, size_t position, slice part, arena *memory)
+/* `part` is one of key_split's. A string is its bytes, or lives in `memory`. */
+static bool decode_part(field_value *out, const key_design *design, size_t position, slice part, arena *memory)
 {
     const bool is_binary = design->style == KEY_BINARY;
     const slice body = is_binary || !is_last(design, position) ? slice_take(part, part.size - 1) : part;
@@ -218,7 +219,7 @@ status key_decode_unsalted(field_value *values, const key_design *design, slice 
     const size_t count = key_split(parts, design, unsalted);
     size_t size = 0;
     for (size_t i = 0; i < design->part_count; i++) {
-        if (i >= count || !key_decode_part(&values[i], design, i, parts[i], memory))
+        if (i >= count || !decode_part(&values[i], design, i, parts[i], memory))
             return error_set(err, STATUS_INVALID, "the key does not fit the table's rowkey at part [%s]",
                              design->parts[i].field->name);
         size += parts[i].size;

@@ -1,4 +1,4 @@
-/* store/schema/key_part.h: the encoding of one key part; private to store/schema.
+/* store/schema/key_part.h: the encoding of one key part.
  *
  * Binary style. A descending part has every bit flipped.
  *     string           its UTF-8, with 00 as 01 01 and 01 as 01 02, then 00
@@ -12,9 +12,23 @@
  *     number           zero-padded to the part's width; if descending, all nines less the number
  */
 #pragma once
-#include "store/schema/key.h"
+#include "store/schema/key_design.h"
 
 enum { KEY_SEPARATOR = '|', KEY_WIDTH_MAX = 19 };
+
+/* Appends one part, with its terminator. False, appending nothing, if no key can hold the value. */
+bool key_add_part(buffer *out, const key_design *design, size_t position, field_value value);
+
+/* Cuts an unsalted key, or the start of one, into encoded parts, and returns how many are whole. */
+size_t key_split(slice parts[KEY_PARTS_MAX], const key_design *design, slice unsalted);
+
+/* Whether, among keys with the same earlier parts, this part's bytes are equal only for equal
+ * values (a date in seconds is not), and whether they also sort as the values do, or in reverse if
+ * it is descending (a string inside a text key does not). */
+bool key_part_is_exact(const key_design *design, size_t position);
+bool key_part_is_ordered(const key_design *design, size_t position);
+
+/* For the rest of store/schema. */
 
 static inline bool key_part_is_string(const key_design *design, size_t position)
 {
@@ -33,11 +47,7 @@ bool key_part_value(int64_t *out, const key_part *part, int64_t number); /* The 
 /* The least and greatest number that the part can hold, in the key's unit. */
 void key_part_limits(int64_t *least, int64_t *greatest, const key_design *design, size_t position);
 
-void key_add_number(buffer *out, const key_design *design, size_t position, int64_t number);
 void key_add_string_start(buffer *out, const key_design *design, size_t position, slice text); /* No terminator. */
-
-/* `part` is one of key_split's. A string is its bytes, or lives in `memory`. */
-bool key_decode_part(field_value *out, const key_design *design, size_t position, slice part, arena *memory);
 
 /* Appends the first `count` parts; STATUS_INVALID names a value that does not fit. */
 status key_add_parts(buffer *out, const key_design *design, const field_value *values, size_t count, error_info *err);

@@ -1,6 +1,6 @@
 /* The key bytes that bound a condition on one part. */
 #include "store/schema/calendar.h"
-#include "store/schema/key_part.h"
+#include "store/schema/key.h"
 
 static bool is_open_ended(const key_design *design, size_t position)
 {

@@ -1,5 +1,5 @@
 #include "store/schema/mapping.h"
-#include "store/schema/schema.h"
+#include "store/schema/schema_data.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -329,4 +329,25 @@ void mapping_add(buffer *out, json_object *mapping, arena *memory)
         buffer_add_u8(out, '}');
     }
     buffer_add_u8(out, '}');
+}
+
+/* mapping_add leaves out the type of an object that has members. */
+static bool restore_object_types(json_object *mapping)
+{
+    json_object *members = json_member(mapping, "properties");
+    if (members == NULL)
+        return true;
+    json_object_iter member;
+    json_object_object_foreachC (members, member) {
+        if (json_member(member.val, "type") == NULL &&
+            !(mapping_set(member.val, "type", json_object_new_string("object")) && restore_object_types(member.val)))
+            return false;
+    }
+    return true;
+}
+
+status mapping_read(json_object **out, slice text, error_info *err)
+{
+    const status rc = json_read(out, text, err);
+    return rc != STATUS_OK || restore_object_types(*out) ? rc : error_no_memory(err);
 }

@@ -23,6 +23,9 @@ const char **mapping_sorted_names(size_t *count, json_object *members, arena *me
 /* Appends a canonical mapping, with fields in order of name. */
 void mapping_add(buffer *out, json_object *mapping, arena *memory);
 
+/* The reverse. The caller puts *out, after a failure too. */
+status mapping_read(json_object **out, slice text, error_info *err);
+
 /* Refuses a member's name, or dotted path, that no field may have. */
 status mapping_check_name(slice name, bool is_top_level, error_info *err);
 

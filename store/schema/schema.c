@@ -2,6 +2,7 @@
  *
  *     {"version", "epoch", "may_hold_unmapped", "fields": [names by number], "settings", "mappings"}
  */
+#include "store/schema/schema.h"
 #include "store/schema/mapping.h"
 #include "store/schema/schema_private.h"
 #include <stdlib.h>
@@ -111,14 +112,22 @@ static status draft_restore(draft *d, slice saved, error_info *err)
     return rc;
 }
 
+/* Its trees are canonical already, so they are not merged anew, which would be most of a dynamic mapping's time. */
 static status draft_copy(draft *d, const schema *base, error_info *err)
 {
-    buffer saved = {0};
-    *d = (draft){0};
-    schema_save(&saved, base);
-    const status rc = saved.failed ? error_no_memory(err) : draft_restore(d, buffer_slice(&saved), err);
-    buffer_free(&saved);
-    return rc;
+    const schema_body *from = schema_body_of(base);
+    *d = (draft){.body = calloc(1, sizeof *d->body)};
+    if (d->body == NULL)
+        return error_no_memory(err);
+    atomic_init(&d->body->references, 1);
+    d->body->shown.version = base->version;
+    d->body->shown.epoch = base->epoch;
+    d->body->may_hold_unmapped = from->may_hold_unmapped;
+    for (uint32_t i = 0; i < base->field_count; i++)
+        if (intern_add(&d->body->names, from->names.strings[i]) == INTERN_NONE)
+            return error_no_memory(err);
+    const status rc = json_read(&d->settings, from->settings_json, err);
+    return rc == STATUS_OK ? mapping_read(&d->mappings, from->mappings_json, err) : rc;
 }
 
 status schema_create(const schema **out, json_object *body, error_info *err)

@@ -5,7 +5,7 @@
  */
 #pragma once
 #include "store/base/intern.h"
-#include "store/schema/schema.h"
+#include "store/schema/schema_data.h"
 #include <stdatomic.h>
 
 typedef struct schema_body {

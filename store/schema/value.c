@@ -352,12 +352,6 @@ status value_range_of_term(value_range *out, const schema_field *field, const sc
     return value_range_of_bounds(out, field, &(scalar_bounds){.low = term, .high = term}, dates, memory, err);
 }
 
-bool value_range_contains(const value_range *range, field_type type, field_value value)
-{
-    return !range->empty && (!range->has_low || value_compare(type, value, range->low) >= (int)range->excludes_low) &&
-           (!range->has_high || value_compare(type, range->high, value) >= (int)range->excludes_high);
-}
-
 static void add_address(buffer *out, slice address)
 {
     char text[INET6_ADDRSTRLEN];

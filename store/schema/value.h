@@ -63,8 +63,6 @@ typedef struct scalar_bounds {
 status value_range_of_bounds(value_range *out, const schema_field *field, const scalar_bounds *bounds,
                              const value_dates *dates, arena *memory, error_info *err);
 
-bool value_range_contains(const value_range *range, field_type type, field_value value);
-
 static inline int value_compare(field_type type, field_value a, field_value b)
 {
     return field_type_has_bytes(type) ? slice_compare(a.bytes, b.bytes) : (a.number > b.number) - (a.number < b.number);

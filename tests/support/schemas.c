@@ -69,3 +69,9 @@ void check_json(slice got, const char *literal, const char *file, int line)
     if (json_read_in(&tree, &memory, got, &err) != STATUS_OK || !json_object_equal(tree, test_json(literal)))
         check_fail(file, line, "got %.*s, not %s", (int)got.size, (const char *)got.data, test_quoted(literal));
 }
+
+bool value_range_contains(const value_range *range, field_type type, field_value value)
+{
+    return !range->empty && (!range->has_low || value_compare(type, value, range->low) >= (int)range->excludes_low) &&
+           (!range->has_high || value_compare(type, range->high, value) >= (int)range->excludes_high);
+}

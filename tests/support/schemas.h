@@ -18,3 +18,5 @@ row test_row(const schema **s, const char *id, const char *literal);
 
 void check_json(slice got, const char *literal, const char *file, int line);
 #define assert_json_is(got, literal) check_json(got, literal, __FILE__, __LINE__)
+
+bool value_range_contains(const value_range *range, field_type type, field_value value);

@@ -1,5 +1,6 @@
 /* Highlighting, by cases. tests/live compares it with OpenSearch on real text. */
 #include "query/highlight/highlight.h"
+#include "tests/support/query_string.h"
 #include "tests/support/schemas.h"
 
 static const char *const table = "{'mappings':{'properties':{'t':{'type':'text'},'c':{'type':'text','analyzer':'cjk'},"

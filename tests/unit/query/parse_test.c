@@ -1,5 +1,6 @@
 /* The parsers: the cases in parse_cases.txt, the limits, and query strings of random pieces. */
 #include "query/parse/parse.h"
+#include "tests/support/query_string.h"
 #include "tests/support/schemas.h"
 #include <stdio.h>
 
