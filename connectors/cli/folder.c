@@ -5,6 +5,8 @@
 #include "store/base/text.h"
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const file_format SERVER_FORMAT = {"RBSERVER", 1};
 
@@ -65,6 +67,23 @@ static void fit_heaps(uint64_t memory_bytes)
     mallopt(M_TRIM_THRESHOLD, steps * 4 * MIB);
 }
 
+/* A folder with no data yet is another user's only if it is closed to the rest, as a service's is. */
+status folder_check_owner(const char *dir, error_info *err)
+{
+    file_path catalog;
+    struct stat about;
+    if (path_join(&catalog, err, dir, "catalog") != STATUS_OK)
+        return err->code;
+    const bool is_owned = stat(catalog.text, &about) == 0 ||
+                          (stat(dir, &about) == 0 && !(about.st_mode & S_IRWXO) && !(about.st_mode & S_IWGRP));
+    if (!is_owned || about.st_uid == geteuid())
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID,
+                     "%s belongs to another user, who could not read what this wrote there; run it as that user, such "
+                     "as with `sudo -u '#%u' rowbridge ...`",
+                     dir, about.st_uid);
+}
+
 status folder_open(engine **out, const arguments *args, bool must_exist, error_info *err)
 {
     memory_plan memory = {0};
@@ -94,6 +113,8 @@ status folder_open(engine **out, const arguments *args, bool must_exist, error_i
     };
     if (options.dir == NULL || options.dir[0] == 0)
         return error_usage(err, "give the data folder with --data DIR");
+    if (folder_check_owner(options.dir, err) != STATUS_OK)
+        return err->code;
     const status rc = backends_open_engine(out, &options, err);
     if (rc != STATUS_LOCKED)
         return rc;

@@ -50,6 +50,8 @@ static status keys(invocation *call, error_info *err)
     const char *name = call->args.operand_count > 1 ? call->args.operands[1] : NULL;
     if (dir == NULL || dir[0] == '\0')
         return error_usage(err, "give the data folder with --data DIR");
+    if (folder_check_owner(dir, err) != STATUS_OK)
+        return err->code;
     if (strcmp(action, "create") == 0 && name != NULL)
         return create_key(call, dir, name, err);
     if (strcmp(action, "revoke") == 0 && name != NULL)

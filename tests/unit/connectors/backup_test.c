@@ -68,6 +68,19 @@ static void check_names_every_damaged_file(void **state)
     assert_string_equal(buffer_string(&sh->output), "1\n");
 }
 
+static void root_leaves_no_files_in_another_users_folder(void **state)
+{
+    shell *sh = *state;
+    if (shell_run(sh, "mkdir -m 750 data && chown 4321 data") != 0) {
+        print_message("Only root can give a folder away.\n");
+        skip();
+    }
+    shell_expect(sh, 1, "rowbridge keys create k --access read", "another user", "sudo -u '#4321'");
+    shell_expect(sh, 1, "rowbridge put t one '{}'", "another user");
+    shell_expect(sh, 0, "rmdir data && mkdir -m 755 data && chown 4321 data && rowbridge put t one '{}'", "created");
+    shell_expect(sh, 1, "chown -R 4321 data && rowbridge get t one", "another user");
+}
+
 typedef struct pair_writer {
     client *client;
     atomic_bool stop;
@@ -196,6 +209,7 @@ int main(void)
         IN_NEW_FOLDER(nothing_is_replaced_unasked),
         IN_NEW_FOLDER(check_names_the_damaged_file),
         IN_NEW_FOLDER(check_names_every_damaged_file),
+        IN_NEW_FOLDER(root_leaves_no_files_in_another_users_folder),
         IN_NEW_FOLDER(a_backup_of_a_busy_server_is_of_one_moment),
         IN_NEW_FOLDER(a_server_takes_a_restore_while_it_serves),
         cmocka_unit_test(rows_keep_their_age_and_damage_changes_nothing),
