@@ -1,5 +1,5 @@
 /* connectors/api/admin.c: the routes that create, describe, flush and drop tables. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/tables.h"
 
 enum { REFRESH_WAIT_MS = 30 * 1000 };

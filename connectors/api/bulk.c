@@ -5,7 +5,7 @@
  * its `errors` comes before its `items`, where log shippers look for it.
  */
 #include "connectors/api/bulk_parse.h"
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "store/base/pace.h"
 
 enum {

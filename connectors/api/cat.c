@@ -1,6 +1,6 @@
 /* connectors/api/cat.c: `_cat/indices`, as aligned text or as JSON. */
 #include "connectors/api/health.h"
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "store/base/text.h"
 #include <stdlib.h>
 

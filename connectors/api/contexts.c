@@ -1,6 +1,6 @@
 /* connectors/api/contexts.c: scrolls, and points in time by Elasticsearch's paths and by OpenSearch's. */
 #include "query/search/contexts.h"
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/searching.h"
 
 static status next_page(api_call *call, error_info *err)

@@ -3,7 +3,7 @@
  * It finds its rows at one snapshot, and deletes each only if it has not been written since: a row
  * that changed meanwhile may no longer match.
  */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/searching.h"
 #include "connectors/api/writes.h"
 

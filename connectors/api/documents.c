@@ -1,5 +1,5 @@
 /* connectors/api/documents.c: the routes that write one document. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/writes.h"
 #include "store/base/text.h"
 

@@ -1,5 +1,5 @@
 /* connectors/api/field_caps.c: `_field_caps`, which says what each field can do across tables. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/tables.h"
 #include "store/base/text.h"
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* connectors/api/get.c: the routes that read documents by `_id`. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/writes.h"
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* connectors/api/health.c: what the server and its tables say of themselves: `GET /`,
  * `_cluster/health` and `_status`. */
 #include "connectors/api/health.h"
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 
 enum { HEALTH_WAIT_MS = 30 * 1000, HEALTH_POLL_MS = 50 };
 

@@ -1,6 +1,6 @@
 /* connectors/api/monitoring.c: the routes for machines that watch the server: `_metrics`, and the two probes,
  * which need no key and so say nothing but yes or no. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/monitor/exposition.h"
 #include "connectors/monitor/monitor.h"
 #include "connectors/monitor/process.h"
@@ -18,7 +18,7 @@ static status metrics(api_call *call, error_info *err)
         exposition_single(out, "rowbridge_request_memory_limit_bytes", "Past this, large requests get 429.",
                           (double)budget->bytes_max);
     }
-    monitor_expose(out, api_monitor(call->routes));
+    monitor_expose(out, call->monitor);
     return tables_expose(out, call->engine, call->memory, err);
 }
 
@@ -31,7 +31,7 @@ static status live(api_call *call, error_info *err)
 /* Neither a damaged table nor an index that is down makes it unready: all else is still served. */
 static status ready(api_call *call, error_info *err)
 {
-    const bool is_ready = monitor_is_ready(api_monitor(call->routes));
+    const bool is_ready = monitor_is_ready(call->monitor);
     call->reply->http_status = is_ready ? HTTP_OK : HTTP_UNAVAILABLE;
     buffer_add_string(call->out, is_ready ? "{\"ready\":true}" : "{\"ready\":false}");
     return buffer_status(call->out, err);

@@ -17,7 +17,7 @@
  *     };
  */
 #pragma once
-#include "connectors/api/api.h"
+#include "connectors/api/request.h"
 #include "store/base/json.h"
 
 struct search_report;
@@ -59,8 +59,8 @@ typedef struct api_parameter {
 } api_parameter;
 
 typedef struct api_call {
-    api *routes;
     struct engine *engine;
+    struct monitor *monitor;
     struct api_upload_slot *uploads;
     api_method method;
     const char *table_name; /* {table}, decoded; NULL if the route's path has none. */
@@ -69,7 +69,8 @@ typedef struct api_call {
     api_parameter parameters[API_PARAMETERS_MAX];
     size_t parameter_count;
     slice body;
-    const deadline *limit;        /* It also passes if `memory` and `out` outgrow the lease. */
+    const deadline *limit; /* It also passes if the call outgrows its lease. */
+    struct api_meter *meter;
     api_lease *lease;             /* May be NULL. */
     arena *memory;                /* Lasts until the handler's reply is complete. */
     struct search_report *search; /* For its searches to say how they were planned. */
@@ -93,6 +94,17 @@ typedef struct api_route {
     status (*handle)(api_call *call, error_info *err);
 } api_route;
 
+extern const api_route api_document_routes[];
+extern const api_route api_get_routes[];
+extern const api_route api_bulk_routes[];
+extern const api_route api_search_routes[];
+extern const api_route api_context_routes[];
+extern const api_route api_delete_by_query_routes[];
+extern const api_route api_admin_routes[];
+extern const api_route api_field_caps_routes[];
+extern const api_route api_health_routes[];
+extern const api_route api_cat_routes[];
+extern const api_route api_monitoring_routes[];
 extern const api_route api_row_routes[];
 extern const api_route api_scan_routes[];
 extern const api_route api_export_routes[];
@@ -100,6 +112,7 @@ extern const api_route api_job_routes[];
 extern const api_route api_failure_routes[];
 extern const api_route api_import_routes[];
 extern const api_route api_backup_routes[];
+extern const api_route api_console_routes[];
 
 /* A URL parameter, or NULL. */
 const char *api_param(const api_call *call, const char *name);

@@ -1,6 +1,5 @@
 #include "connectors/api/router.h"
-#include "store/base/text.h"
-#include <ctype.h>
+#include "connectors/api/target.h"
 
 enum { SEGMENTS_MAX = 4 };
 
@@ -36,44 +35,6 @@ typedef struct request_path {
     size_t count;
 } request_path;
 
-/* ---- Percent-encoding ---- */
-
-void api_target_add(buffer *target, slice text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        const uint8_t byte = text.data[i];
-        /* A dot too, or clients would fold the ids "." and ".." into the path. */
-        if (byte < 0x80 &&
-            (isalnum(byte) || byte == '-' || byte == '_' || byte == '~' || (byte == '.' && text.size > 2)))
-            buffer_add_u8(target, byte);
-        else
-            buffer_printf(target, "%%%02X", byte);
-    }
-}
-
-/* A NUL follows *out. `plus` is what a plus sign stands for. */
-static status decode(slice *out, arena *memory, slice text, uint8_t plus, error_info *err)
-{
-    uint8_t *bytes = arena_alloc(memory, text.size + 1);
-    if (bytes == NULL)
-        return error_no_memory(err);
-    size_t size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != '%') {
-            bytes[size++] = text.data[i] == '+' ? plus : text.data[i];
-            continue;
-        }
-        if (text.size - i < 3 || text_hex_digit(text.data[i + 1]) < 0 || text_hex_digit(text.data[i + 2]) < 0)
-            return error_set(err, STATUS_INVALID, "invalid escape sequence at index %zu of [%.*s]", i,
-                             SLICE_ARGS(text));
-        bytes[size++] = (uint8_t)(text_hex_digit(text.data[i + 1]) * 16 + text_hex_digit(text.data[i + 2]));
-        i += 2;
-    }
-    bytes[size] = '\0';
-    *out = slice_of(bytes, size);
-    return STATUS_OK;
-}
-
 static status as_string(const char **out, slice decoded, error_info *err)
 {
     *out = (const char *)decoded.data;
@@ -95,7 +56,7 @@ static status split_path(request_path *out, arena *memory, slice text, error_inf
         slice_cut(&segment, &rest, '/');
         if (segment.size == 0 || out->count == SEGMENTS_MAX)
             return STATUS_NOT_FOUND;
-        const status rc = decode(&out->segments[out->count++], memory, segment, '+', err);
+        const status rc = api_target_decode(&out->segments[out->count++], memory, segment, '+', err);
         if (rc != STATUS_OK)
             return rc;
     }
@@ -219,7 +180,7 @@ static bool is_listed(const char *list, const char *name)
 static status decode_string(const char **out, arena *memory, slice text, error_info *err)
 {
     slice decoded;
-    const status rc = decode(&decoded, memory, text, ' ', err);
+    const status rc = api_target_decode(&decoded, memory, text, ' ', err);
     return rc == STATUS_OK ? as_string(out, decoded, err) : rc;
 }
 

@@ -2,19 +2,6 @@
 #pragma once
 #include "connectors/api/route.h"
 
-extern const api_route api_document_routes[];
-extern const api_route api_get_routes[];
-extern const api_route api_bulk_routes[];
-extern const api_route api_search_routes[];
-extern const api_route api_context_routes[];
-extern const api_route api_delete_by_query_routes[];
-extern const api_route api_admin_routes[];
-extern const api_route api_field_caps_routes[];
-extern const api_route api_health_routes[];
-extern const api_route api_cat_routes[];
-extern const api_route api_monitoring_routes[];
-extern const api_route api_console_routes[];
-
 /* Sets call->method, table_name and id. With no route, it returns NULL and writes the whole reply. */
 const api_route *api_route_find(api_call *call, const api_request *request);
 

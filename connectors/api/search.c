@@ -1,5 +1,5 @@
 /* connectors/api/search.c: `_search`, `_count`, `_plan`, `_msearch` and `_analyze`. */
-#include "connectors/api/router.h"
+#include "connectors/api/route.h"
 #include "connectors/api/searching.h"
 
 enum { MULTI_SEARCHES_MAX = 1000 };
@@ -133,15 +133,14 @@ static status add_response(api_call *one, slice header, error_info *err)
 static status multi_search(api_call *call, error_info *err)
 {
     const int64_t start_ms = clock_elapsed_ms();
-    arena *call_memory = call->memory;
-    arena memory = {0};
-    call->memory = &memory; /* Each search's in turn, where the router measures it. */
+    arena memory = {0}; /* Each search's in turn. */
     size_t searches = 0;
     status rc = STATUS_OK;
     buffer_add_string(call->out, "{\"responses\":[");
     for (slice rest = call->body; rest.size != 0 && !slice_is(rest, "\n") && rc == STATUS_OK;) {
         slice header;
         api_call one = *call;
+        one.memory = &memory;
         slice_cut(&header, &rest, '\n');
         if (++searches > MULTI_SEARCHES_MAX)
             rc = error_set(err, STATUS_INVALID, "[_msearch] may hold at most %d searches", MULTI_SEARCHES_MAX);
@@ -155,7 +154,6 @@ static status multi_search(api_call *call, error_info *err)
         arena_reset(&memory);
     }
     arena_free(&memory);
-    call->memory = call_memory;
     if (searches == 0)
         return error_typed(err, STATUS_INVALID, API_VALIDATION_ERROR, "Validation Failed: 1: no requests added;");
     buffer_add_u8(call->out, ']');

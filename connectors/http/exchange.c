@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { METHOD_BYTES = 16, SEND_BLOCK_BYTES = 32 * 1024, STOP_POLL_MS = 100 };
+enum { METHOD_BYTES = 16, SEND_BLOCK_BYTES = 32 * 1024, STOP_POLL_MS = 100, HANGUP_POLL_MS = 5 };
 
 typedef enum stage {
     STAGE_HEADERS,
@@ -29,6 +29,7 @@ typedef struct exchange {
     uint64_t dropped_bytes; /* Of a refused body. */
     api_reply reply;
     int socket_fd;
+    _Atomic int64_t polled_at_ms;
     bool cut; /* The route failed after its reply had begun. */
 
     pthread_mutex_t mutex; /* Guards the rest, from STAGE_TASK on. */
@@ -98,14 +99,19 @@ static void ask_to_resume(exchange *x)
         continue;
 }
 
-/* Nobody watches a suspended connection, so ask its socket. */
+/* Nobody watches a suspended connection, so ask its socket, though not so often that a short search pays for it. */
 static bool is_abandoned(void *context)
 {
     exchange *x = context;
+    const int64_t now_ms = clock_elapsed_ms();
+    if (now_ms - x->polled_at_ms < HANGUP_POLL_MS)
+        return false;
     struct pollfd watch = {.fd = x->socket_fd, .events = POLLRDHUP};
     pthread_mutex_lock(&x->mutex);
     const bool abandoned = atomic_load(&x->service->stopping) || x->closed || poll(&watch, 1, 0) > 0;
     pthread_mutex_unlock(&x->mutex);
+    if (!abandoned)
+        x->polled_at_ms = now_ms;
     return abandoned;
 }
 
@@ -290,6 +296,7 @@ static enum MHD_Result dispatch(exchange *x)
 
     const union MHD_ConnectionInfo *info = MHD_get_connection_info(x->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     x->socket_fd = info->connect_fd;
+    x->polled_at_ms = clock_elapsed_ms();
     x->stage = STAGE_TASK;
     x->suspended = true;
     atomic_fetch_add(&x->references, 1);
@@ -312,6 +319,7 @@ void *http_exchange_begin(void *context, const char *target, struct MHD_Connecti
 {
     http_intake *intake = context;
     http_service *service = intake->service;
+    intake->requests++;
     const slice text = slice_of_string(target != NULL ? target : "");
     exchange *x = malloc(sizeof *x + text.size + 1);
     if (x == NULL)

@@ -11,24 +11,15 @@
  *            reply is being made.
  */
 #pragma once
-#include "connectors/http/server.h"
+#include "connectors/http/service.h"
 #include "connectors/http/workers.h"
 #include <microhttpd.h>
-
-/* What all the exchanges of a server share. */
-typedef struct http_service {
-    api *routes;
-    http_options options; /* With the defaults filled in. Its strings have expired. */
-    api_budget budget;
-    atomic_uint streams;
-    atomic_bool stopping;
-    atomic_size_t unanswered; /* Tasks whose replies are not yet sent in full. */
-} http_service;
 
 /* One daemon's, and the `context` of its callbacks. */
 typedef struct http_intake http_intake;
 struct http_intake {
     http_service *service;
+    uint64_t requests;                 /* Begun so far. */
     http_task *arrived;                /* For whoever ran the daemon to see to. */
     _Atomic(http_task *) resumable;    /* Their connections have something to send. */
     void (*wake)(http_intake *intake); /* Has the daemon run again soon. It is called in mid-task. */

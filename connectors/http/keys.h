@@ -11,7 +11,7 @@
  * Threads:   a keyring is safe from any thread.
  */
 #pragma once
-#include "connectors/api/api.h"
+#include "connectors/api/request.h"
 #include "store/base/env.h"
 
 enum { API_KEYS_MAX = 1000, API_KEY_NAME_BYTES_MAX = 64, KEYRING_REREAD_MS = 1000 };

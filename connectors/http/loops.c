@@ -17,6 +17,8 @@ enum {
     FAREWELL_MS = 2000,           /* How long a stop waits for clients to take their last replies. */
     STOP_POLL_MS = 2,
     SWEEP_SOCKETS_MAX = 1024,
+    LINGER_NS = 100 * 1000,
+    LINGER_PAUSE_MAX = 256,
 };
 
 /* What an event of the set is about, if not a daemon's number. */
@@ -33,6 +35,8 @@ typedef struct loop {
     /* Nobody waits for a daemon. Who finds it taken leaves `wanted` set, and the holder runs it again. */
     atomic_bool taken;
     atomic_bool wanted;
+    /* Each time that lingering is in vain, it is left out twice as many times as before. */
+    uint32_t linger_pause, linger_pause_left;
 } loop;
 
 struct http_loops {
@@ -44,6 +48,7 @@ struct http_loops {
     pthread_t threads[DAEMONS_MAX * THREADS_PER_DAEMON];
     size_t thread_count;
     atomic_uint busy; /* Threads that are running a task. */
+    atomic_uint lingering;
 };
 
 static bool watch(const http_loops *all, int operation, int fd, uint32_t events, uint32_t about)
@@ -91,13 +96,9 @@ static void hand_over(loop *l, http_task *tasks)
     }
 }
 
-/* Runs a daemon that is taken until it would wait. Returns the tasks of the last run. */
-static http_task *run_daemon(loop *l)
+/* Returns the tasks of its last run. */
+static http_task *run_until_idle(loop *l)
 {
-    if (atomic_load(&l->intake.resumable) != NULL) {
-        /* A resume signals the daemon's set, which is to wake nobody. */
-        watch(l->all, EPOLL_CTL_MOD, l->fd, EPOLLONESHOT, l->number);
-    }
     http_task *tasks = NULL;
     do {
         hand_over(l, tasks);
@@ -109,6 +110,54 @@ static http_task *run_daemon(loop *l)
         tasks = l->intake.arrived;
         l->intake.arrived = NULL;
     } while (has_work_left(l));
+    return tasks;
+}
+
+/* One core is left for the clients, and for tasks. */
+static bool has_core_to_spare(const http_loops *all)
+{
+    return atomic_load(&all->lingering) + atomic_load(&all->busy) < all->loop_count;
+}
+
+/* Polls the daemon for as long as requests follow one another closely, up to the first that is a task. */
+static http_task *linger(loop *l)
+{
+    http_loops *all = l->all;
+    http_task *tasks = NULL;
+    const uint64_t requests_before = l->intake.requests;
+    atomic_fetch_add(&all->lingering, 1);
+    int64_t until_ns = clock_elapsed_ns() + LINGER_NS;
+    while (tasks == NULL && has_core_to_spare(all) && !atomic_load(&all->service->stopping)) {
+        const uint64_t requests = l->intake.requests;
+        tasks = run_until_idle(l);
+        const int64_t now_ns = clock_elapsed_ns();
+        if (l->intake.requests != requests) {
+            until_ns = now_ns + LINGER_NS;
+        } else if (now_ns >= until_ns) {
+            if (requests == requests_before && l->linger_pause < LINGER_PAUSE_MAX)
+                l->linger_pause = 2 * l->linger_pause + 1;
+            l->linger_pause_left = l->linger_pause;
+            break;
+        }
+    }
+    if (l->intake.requests != requests_before)
+        l->linger_pause /= 2;
+    atomic_fetch_sub(&all->lingering, 1);
+    return tasks;
+}
+
+/* Runs a daemon that is taken until it would wait, and puts it back in the set. Returns the tasks of the last run. */
+static http_task *run_daemon(loop *l, bool may_linger)
+{
+    if (atomic_load(&l->intake.resumable) != NULL) {
+        /* A resume signals the daemon's set, which is to wake nobody. */
+        watch(l->all, EPOLL_CTL_MOD, l->fd, EPOLLONESHOT, l->number);
+    }
+    http_task *tasks = run_until_idle(l);
+    if (tasks == NULL && may_linger && l->linger_pause_left > 0)
+        l->linger_pause_left--;
+    else if (tasks == NULL && may_linger)
+        tasks = linger(l);
     watch(l->all, EPOLL_CTL_MOD, l->fd, EPOLLIN | EPOLLONESHOT, l->number);
     return tasks;
 }
@@ -127,7 +176,7 @@ static void drive(loop *l, bool is_free)
 {
     atomic_store(&l->wanted, true);
     while (atomic_load(&l->wanted) && !atomic_exchange(&l->taken, true)) {
-        http_task *tasks = run_daemon(l);
+        http_task *tasks = run_daemon(l, is_free);
         atomic_store(&l->taken, false);
         if (tasks == NULL || !is_free || atomic_load(&l->wanted) || !reserve_thread(l->all)) {
             hand_over(l, tasks);

@@ -5,6 +5,9 @@
  * the thread that is woken runs the daemon, puts it back in the set, and then itself runs the request
  * that came in and sends the reply. Only if more arrives meanwhile does another thread wake.
  *
+ * Waking even that one thread is most of a get. So after a reply it lingers, polling its daemon for a
+ * tenth of a millisecond, as long as a core is free and that has lately paid.
+ *
  * Invariant: as many threads as there are daemons never run a task, so no connection waits for one.
  *            Tasks that the rest cannot take go to the workers.
  */

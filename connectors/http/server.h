@@ -8,23 +8,9 @@
  *            They inherit the caller's signal mask, so block SIGTERM before starting.
  */
 #pragma once
-#include "connectors/http/keys.h"
-
-#define HTTP_LISTEN_DEFAULT "127.0.0.1:9280"
+#include "connectors/http/service.h"
 
 typedef struct http_server http_server;
-
-/* A zeroed field takes its default. */
-typedef struct http_options {
-    const char *listen; /* HOST:PORT or [IPV6]:PORT; port 0 takes a free one. */
-    keyring *keys;
-    const char *certificate_file, *private_key_file; /* PEM, for TLS. */
-    size_t body_bytes_max;                           /* Of one body, as sent and as unzipped: 100 MiB. */
-    size_t held_bytes_max;    /* The memory of all requests in flight (connectors/api/budget.h): 384 MiB. */
-    unsigned connections_max; /* 4,096. */
-    unsigned streams_max;     /* Long replies being sent at once, each of which holds a thread: 64. */
-    unsigned idle_seconds;    /* After which a silent connection is closed: 120. */
-} http_options;
 
 /* It is accepting connections when this returns. */
 status http_server_start(http_server **out, api *routes, const http_options *options, error_info *err);

@@ -15,7 +15,7 @@ status agg_spend(agg_work *work, size_t effort, error_info *err)
                            "the aggregations need more than %zu MiB; narrow the query, or nest fewer of them",
                            work->bytes_max >> 20);
     if (work->limit != NULL && work->limit->working_bytes != NULL)
-        atomic_store(work->limit->working_bytes, work->memory.bytes + work->other_bytes);
+        atomic_store(work->limit->working_bytes, work->other_bytes);
     return deadline_check(work->limit, err);
 }
 

@@ -147,6 +147,8 @@ status match_ids(matcher **out, matcher_context *context, query_terms unsalted_k
         bitmap_set(words, doc);
     }
     *out = NULL;
+    if (deadline_check(context->scope->limit, context->err) != STATUS_OK) /* For the memory. */
+        return context->err->code;
     return words != NULL ? match_words(out, context, words) : STATUS_OK;
 }
 

@@ -38,6 +38,8 @@ static status gather(term_gatherer *g, uint32_t ordinal)
         g->words = arena_array(&g->context->memory, uint64_t, bitmap_words(g->context->doc_count));
         if (g->words == NULL)
             return error_no_memory(g->context->err);
+        if (deadline_check(g->context->scope->limit, g->context->err) != STATUS_OK) /* For the memory. */
+            return g->context->err->code;
         for (size_t i = 0; i < g->count; i++)
             fill(g, g->few[i]);
     }

@@ -17,6 +17,13 @@ typedef struct arena_cleanup {
     void *object;
 } arena_cleanup;
 
+static _Thread_local int64_t thread_bytes;
+
+int64_t arena_thread_bytes(void)
+{
+    return thread_bytes;
+}
+
 static arena_chunk *add_chunk(arena *a, arena_chunk **link, size_t size)
 {
     arena_chunk *chunk = malloc(sizeof *chunk + size);
@@ -26,6 +33,7 @@ static arena_chunk *add_chunk(arena *a, arena_chunk **link, size_t size)
     chunk->size = size;
     *link = chunk;
     a->bytes += size;
+    thread_bytes += (int64_t)size;
     return chunk;
 }
 
@@ -117,6 +125,7 @@ static void release_all(arena *a, bool keep_newest)
     arena_chunk *kept = keep_newest && a->chunks != NULL && a->chunks->size <= CHUNK_BYTES_MOST ? a->chunks : NULL;
     for (arena_chunk *chunk = kept ? kept->older : a->chunks, *older; chunk != NULL; chunk = older) {
         older = chunk->older;
+        thread_bytes -= (int64_t)chunk->size;
         free(chunk);
     }
     *a = (arena){.chunks = kept};

@@ -33,5 +33,9 @@ bool arena_grow_array(arena *a, void *items_address, size_t *capacity, size_t co
  * it at once and returns false. */
 bool arena_own(arena *a, void *object, void (*release)(void *object));
 
+/* What this thread has taken from malloc for arenas, less what it has given back. Its rise is what a piece of work
+ * holds. */
+int64_t arena_thread_bytes(void);
+
 void arena_reset(arena *a); /* Ends every allocation, but keeps a chunk for reuse. */
 void arena_free(arena *a);  /* Leaves it empty and usable. */

@@ -18,10 +18,10 @@ typedef struct deadline {
     int64_t at_ms;                    /* On clock_elapsed_ms; 0 for none. */
     bool (*abandoned)(void *context); /* Whether nobody wants the result any more; may be NULL. */
     void *context;
-    /* If set, work that holds much memory of its own says here how much, and may be abandoned for it. */
+    /* If set, work that holds much memory outside arenas says here how much, and may be abandoned for it. */
     atomic_size_t *working_bytes;
 } deadline;
 
-/* STATUS_TIMEOUT or STATUS_CANCELLED if the work should stop. It may cost a system call, so ask
- * about once a millisecond. Accepts NULL. */
+/* STATUS_TIMEOUT or STATUS_CANCELLED if the work should stop. It reads the clock, so ask about once a
+ * millisecond, and after taking much memory. Accepts NULL. */
 status deadline_check(const deadline *limit, error_info *err);

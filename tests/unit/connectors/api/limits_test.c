@@ -181,6 +181,20 @@ static void a_search_past_the_budget_is_stopped_but_a_scroll_loses_no_page(void 
     assert_reply(c, "hits.hits.0._source.n", answered ? "2000" : "1000");
 }
 
+/* Each prefix stands for many terms, and so takes a bit for every row. Its reply is a few bytes. */
+static void the_bitmaps_of_a_search_count(void **state)
+{
+    client *c = *state;
+    client_expect(c, 200, "POST /t/_bulk", repeated(c, "", "{'index':{}}\n{'s':'w%d'}\n", 40000, ""));
+    client_expect(c, 200, "POST /t/_forcemerge", NULL);
+    const char *head = "{\"query\":{\"bool\":{\"should\":[{\"match_none\":{}}";
+    const char *words = repeated(c, head, ",{\"term\":{\"s\":\"w1%03d\"}}", 400, "]}}}");
+    const char *prefixes = repeated(c, head, ",{\"prefix\":{\"s\":\"w1%03d\"}}", 400, "]}}}");
+    assert_int_equal(within_budget(c, BUDGET_BYTES / 4, "/t/_count", words), 200);
+    assert_int_equal(within_budget(c, BUDGET_BYTES / 4, "/t/_count", prefixes), 429);
+    assert_int_equal(within_budget(c, 0, "/t/_count", prefixes), 200);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +205,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(buckets, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(open_scrolls, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(actions_in_a_bulk, client_setup, client_teardown),
+        cmocka_unit_test_setup_teardown(the_bitmaps_of_a_search_count, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(a_write_past_the_budget_stores_nothing, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(a_search_past_the_budget_is_stopped_but_a_scroll_loses_no_page, client_setup,
                                         client_teardown),

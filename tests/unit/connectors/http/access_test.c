@@ -1,13 +1,24 @@
-/* API keys and TLS, on a server in this process. */
+/* API keys and TLS. Where it may, it runs in a network of its own, in which it can listen on more than loopback. */
 #include "connectors/http/server.h"
 #include "tests/support/check.h"
 #include "tests/support/client.h"
+#include "tests/support/program.h"
+#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <ftw.h>
 #include <gnutls/x509.h>
+#include <net/if.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#define OUTER_ADDRESS "192.0.2.1"
+
+static bool has_own_network;
 
 typedef struct fixture {
     client *direct;
@@ -258,11 +269,11 @@ static void save(file_path *path, const char *dir, const char *name, gnutls_datu
     gnutls_free(pem.data);
 }
 
-/* Self-signed, for 127.0.0.1. */
-static void make_certificate(file_path *certificate_path, file_path *key_path)
+/* Self-signed. */
+static void make_certificate(file_path *certificate_path, file_path *key_path, const char *address)
 {
     enum { DAY_SECONDS = 24 * 60 * 60 };
-    static const uint8_t loopback[] = {127, 0, 0, 1};
+    const in_addr_t subject = inet_addr(address);
     const char *dir = scratch_dir();
     gnutls_x509_privkey_t key;
     gnutls_x509_crt_t certificate;
@@ -276,7 +287,7 @@ static void make_certificate(file_path *certificate_path, file_path *key_path)
     gnutls_x509_crt_set_key(certificate, key);
     gnutls_x509_crt_set_activation_time(certificate, time(NULL) - DAY_SECONDS);
     gnutls_x509_crt_set_expiration_time(certificate, time(NULL) + DAY_SECONDS);
-    gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_IPADDRESS, loopback, sizeof loopback, GNUTLS_FSAN_SET);
+    gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_IPADDRESS, &subject, sizeof subject, GNUTLS_FSAN_SET);
     require(gnutls_x509_crt_sign2(certificate, certificate, key, GNUTLS_DIG_SHA256, 0) == 0);
     require(gnutls_x509_crt_export2(certificate, GNUTLS_X509_FMT_PEM, &pem) == 0);
     save(certificate_path, dir, "certificate.pem", pem);
@@ -290,8 +301,8 @@ static void tls_serves_those_who_trust_its_certificate(void **state)
 {
     fixture *f = *state;
     file_path certificate, key, other_certificate, other_key;
-    make_certificate(&certificate, &key);
-    make_certificate(&other_certificate, &other_key);
+    make_certificate(&certificate, &key, "127.0.0.1");
+    make_certificate(&other_certificate, &other_key, "127.0.0.1");
     serve_with_keys(f, (http_options){.certificate_file = certificate.text, .private_key_file = key.text});
     require(strncmp(http_server_url(f->server), "https://", 8) == 0);
     f->ca_file = other_certificate.text;
@@ -312,8 +323,70 @@ static void tls_serves_those_who_trust_its_certificate(void **state)
     assert_status(STATUS_IO, try_to_serve(f, bad, &err), "absent.pem");
 }
 
+static void the_program_serves_another_address_with_keys_and_tls(void **state)
+{
+    shell *sh = *state;
+    if (!has_own_network) {
+        print_message("This system does not let a test make a network namespace.\n");
+        skip();
+    }
+    file_path certificate, key;
+    make_certificate(&certificate, &key, OUTER_ADDRESS);
+    require(setenv("ROWBRIDGE_CA", certificate.text, true) == 0 && setenv("TLS_KEY", key.text, true) == 0 &&
+            setenv("no_proxy", "*", true) == 0);
+#define SERVE "'" ROWBRIDGE_PROGRAM "' serve --listen 0.0.0.0:9280 --tls-cert $ROWBRIDGE_CA --tls-key $TLS_KEY"
+#define THERE " --url https://" OUTER_ADDRESS ":9280"
+    shell_expect(sh, 1, SERVE, "needs API keys");
+    shell_expect(sh, 0,
+                 "for level in read write; do rowbridge keys create $level --access $level > $level; done; "
+                 "mkfifo ready; " SERVE " > ready & read -r line < ready; "
+                 "rowbridge put t 1 '{\"s\":\"fox\"}' --api-key $(cat write)" THERE "; "
+                 "rowbridge search t fox --api-key $(cat read)" THERE "; "
+                 "rowbridge delete t 1 --api-key $(cat read)" THERE "; "
+                 "rowbridge get t 1" THERE "; "
+                 "rowbridge get t 1 --api-key $(cat read) --url http://" OUTER_ADDRESS ":9280 || echo only TLS; "
+                 "kill $!; wait $!",
+                 "created 1", "1 of 1 hit", "a key with [write] access", "needs an API key", "only TLS");
+}
+
+static bool write_setting(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "we");
+    return file != NULL && (fputs(text, file) >= 0) + (fclose(file) == 0) == 2;
+}
+
+/* It has only a loopback device, which also gets OUTER_ADDRESS, so nothing leaves it. */
+static bool enter_own_network(void)
+{
+    char user[32], group[32];
+    (void)snprintf(user, sizeof user, "%u %u 1", geteuid(), geteuid());
+    (void)snprintf(group, sizeof group, "%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
+        return false;
+    struct ifreq up = {.ifr_name = "lo", .ifr_flags = IFF_UP}, outer = {.ifr_name = "lo:1"};
+    const struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = inet_addr(OUTER_ADDRESS)};
+    memcpy(&outer.ifr_addr, &address, sizeof address);
+    const int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    const bool entered = write_setting("/proc/self/uid_map", user) && write_setting("/proc/self/setgroups", "deny") &&
+                         write_setting("/proc/self/gid_map", group) && ioctl(fd, SIOCSIFFLAGS, &up) == 0 &&
+                         ioctl(fd, SIOCSIFADDR, &outer) == 0;
+    close(fd);
+    return entered;
+}
+
+/* There is no way back out of a namespace, and some systems allow one but no use of it. So a child tries first. */
+static bool may_have_own_network(void)
+{
+    int outcome = 1;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(!enter_own_network());
+    return child > 0 && waitpid(child, &outcome, 0) == child && outcome == 0;
+}
+
 int main(void)
 {
+    has_own_network = may_have_own_network() && enter_own_network();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_key_is_taken_in_each_usual_form_and_no_other, start, stop),
         cmocka_unit_test_setup_teardown(a_key_reaches_only_the_routes_of_its_level, start, stop),
@@ -322,6 +395,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_damaged_file_admits_nobody, start, stop),
         cmocka_unit_test_setup_teardown(the_folder_is_private_and_holds_no_key, start, stop),
         cmocka_unit_test_setup_teardown(tls_serves_those_who_trust_its_certificate, start, stop),
+        cmocka_unit_test_setup_teardown(the_program_serves_another_address_with_keys_and_tls, shell_setup,
+                                        shell_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* The server, in this process, as a client sees it on a socket. */
 #include "connectors/http/address.h"
 #include "connectors/http/server.h"
+#include "indexer/tailing/core.h"
 #include "query/engine/engine.h"
 #include "tests/support/check.h"
 #include "tests/support/client.h"
@@ -254,6 +255,26 @@ static void a_gzip_body_is_checked_and_bounded_unzipped(void **state)
     buffer_free(&zipped);
 }
 
+/* The server may answer and hang up before all is sent. */
+static int ask_with_head(fixture *f, int target_bytes, int header_bytes)
+{
+    const int fd = dial(f);
+    const char *head = client_format(
+        f->direct, "GET /?human=%0*d HTTP/1.1\r\nConnection: close\r\nHost: localhost\r\nX-Long: %0*d\r\n\r\n",
+        target_bytes, 0, header_bytes, 0);
+    require(send(fd, head, strlen(head), MSG_NOSIGNAL) > 0);
+    return finish(f, fd);
+}
+
+static void the_head_of_a_request_is_bounded(void **state)
+{
+    enum { FITS = 60 * 1024, OVER = 64 * 1024 };
+    assert_int_equal(ask_with_head(*state, FITS, 1), 200);
+    assert_int_equal(ask_with_head(*state, OVER, 1), 414);
+    assert_int_equal(ask_with_head(*state, 1, FITS), 200);
+    assert_int_equal(ask_with_head(*state, 1, OVER), 431);
+}
+
 /* Asks until the status is the one expected, for what the server learns of in its own time. */
 static void await_status(fixture *f, int expected, const char *request, slice body)
 {
@@ -274,6 +295,23 @@ static table *table_with_paused_index(fixture *f)
     return t;
 }
 
+static uint32_t waiting_searches(indexer *ix)
+{
+    pthread_mutex_lock(&ix->lock);
+    const uint32_t count = ix->waiting_searches;
+    pthread_mutex_unlock(&ix->lock);
+    return count;
+}
+
+static void await_waiting_searches(table *t, uint32_t count)
+{
+    const int64_t until_ms = clock_elapsed_ms() + WAIT_MS;
+    while (waiting_searches(table_indexer(t)) != count) {
+        require(clock_elapsed_ms() < until_ms);
+        clock_sleep_ms(1);
+    }
+}
+
 /* A body is held until its search ends, so the 429 shows that the search runs, and the 200 that it has stopped. */
 static void a_waiting_search_blocks_nobody_and_stops_when_its_client_leaves(void **state)
 {
@@ -284,11 +322,10 @@ static void a_waiting_search_blocks_nobody_and_stops_when_its_client_leaves(void
     buffer_printf(&padded, "{%*s}", BODY_BYTES_MAX - 2, "");
     const int waiting = send_request(f, "POST /t/_search?q=word&timeout=10m", "", buffer_slice(&padded));
     const int small = send_request(f, "GET /t/_search?q=word&timeout=10m", "", SLICE_EMPTY);
+    await_waiting_searches(t, 2);
     assert_int_equal(ask(f, "PUT /t/_doc/3", "", SLICE_LITERAL("{}")), 201);
     assert_int_equal(ask(f, "GET /t/_doc/3", "", SLICE_EMPTY), 200);
-    assert_int_equal(poll(&(struct pollfd){.fd = waiting, .events = POLLIN}, 1, 200), 0);
-
-    await_status(f, 429, "PUT /t/_doc/3", buffer_slice(&padded));
+    assert_int_equal(ask(f, "PUT /t/_doc/3", "", buffer_slice(&padded)), 429);
     close(waiting);
     await_status(f, 200, "PUT /t/_doc/3", buffer_slice(&padded));
 
@@ -340,7 +377,7 @@ static void a_stop_cancels_searches_and_cuts_streams_visibly(void **state)
     const int reading = send_request(f, "GET /long/_export", "", SLICE_EMPTY);
     const int idle = dial(f);
     hear(f, reading, "\r\n\r\n");
-    assert_int_equal(poll(&(struct pollfd){.fd = searching, .events = POLLIN}, 1, 200), 0);
+    await_waiting_searches(t, 1);
 
     http_server_stop(f->server);
     f->server = NULL;
@@ -446,6 +483,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(web_pages_cannot_reach_it, start, stop),
         cmocka_unit_test_setup_teardown(only_loopback_may_go_without_keys, start, stop),
         cmocka_unit_test_setup_teardown(a_body_is_bounded_as_sent, start, stop),
+        cmocka_unit_test_setup_teardown(the_head_of_a_request_is_bounded, start, stop),
         cmocka_unit_test_setup_teardown(a_gzip_body_is_checked_and_bounded_unzipped, start, stop),
         cmocka_unit_test_setup_teardown(a_waiting_search_blocks_nobody_and_stops_when_its_client_leaves, start, stop),
         cmocka_unit_test_setup_teardown(a_long_reply_streams_in_chunks, start, stop),

@@ -1,0 +1,35 @@
+#include "connectors/api/meter.h"
+
+status api_meter_measure(api_meter *meter, error_info *err)
+{
+    const api_call *call = meter->call;
+    const int64_t arena_bytes = arena_thread_bytes() - meter->arena_bytes_before;
+    const size_t bytes =
+        (arena_bytes > 0 ? (size_t)arena_bytes : 0) + call->out->size + atomic_load(&meter->working_bytes);
+    if (!meter->measures || call->drained || bytes <= meter->leased_bytes)
+        return STATUS_OK;
+    const status rc = api_lease_grow(call->lease, bytes - meter->leased_bytes, err);
+    if (rc == STATUS_OK)
+        meter->leased_bytes = bytes;
+    return rc;
+}
+
+static bool is_abandoned(void *context)
+{
+    api_meter *meter = context;
+    const deadline *limit = meter->callers_limit;
+    if (pthread_equal(pthread_self(), meter->thread) && api_meter_measure(meter, &meter->denial) != STATUS_OK)
+        return true;
+    return limit->abandoned != NULL && limit->abandoned(limit->context);
+}
+
+void api_meter_start(api_meter *meter, const api_call *call, const deadline *limit)
+{
+    *meter = (api_meter){
+        .limit = {limit->at_ms, is_abandoned, meter, &meter->working_bytes},
+        .call = call,
+        .callers_limit = limit,
+        .thread = pthread_self(),
+        .arena_bytes_before = arena_thread_bytes(),
+    };
+}
