@@ -17,7 +17,7 @@ static const file_format LIVE_FORMAT = {"RBIXLIVE", 1};
 enum { STREAMS_MAX = 4 };
 
 /* More would make larger segments, and gain little. */
-enum { MEMORY_BYTES_MAX = 1024 * 1024 * 1024 };
+enum { DERIVED_SHARE = 26, DERIVED_SHARE_BEYOND = 4, MEMORY_BYTES_MAX = 1024 * 1024 * 1024 };
 
 typedef struct embedded {
     index_writer base;
@@ -281,6 +281,8 @@ status embedded_open(index_writer **out, env *e, const char *dir, rows_store *st
 
 void embedded_limit_memory(index_writer *w, uint64_t process_bytes)
 {
+    const uint64_t beyond_bytes = process_bytes > MEMORY_BYTES_MAX ? process_bytes - MEMORY_BYTES_MAX : 0;
+    derived_set_budget(process_bytes / DERIVED_SHARE + beyond_bytes / DERIVED_SHARE_BEYOND);
     ((embedded *)w)->memory_bytes = process_bytes < MEMORY_BYTES_MAX ? process_bytes : MEMORY_BYTES_MAX;
 }
 

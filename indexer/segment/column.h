@@ -14,6 +14,7 @@
  */
 #pragma once
 #include "indexer/segment/bitmap.h"
+#include "indexer/segment/derived.h"
 #include "indexer/segment/series.h"
 
 /* A zeroed column has no values. */
@@ -26,6 +27,7 @@ typedef struct column {
     const uint32_t *ranks;
     series starts;
     series values;
+    derived *order; /* See value_order.h; may be NULL. */
 } column;
 
 static inline bool column_has(const column *c, uint32_t doc)

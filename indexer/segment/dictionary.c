@@ -1,7 +1,7 @@
 #include "indexer/segment/dictionary.h"
 #include "indexer/segment/format.h"
 
-enum { SIZE_FOLLOWS = 15 };
+enum { SIZE_FOLLOWS = 15, COPIED_BYTES = 16 };
 
 typedef struct entry {
     size_t shared;
@@ -19,7 +19,7 @@ static inline entry take_entry(const uint8_t **at)
     return e;
 }
 
-static uint32_t block_count(const dictionary *d)
+uint32_t dictionary_block_count(const dictionary *d)
 {
     return (uint32_t)(((uint64_t)d->count + DICTIONARY_BLOCK - 1) / DICTIONARY_BLOCK);
 }
@@ -74,10 +74,44 @@ static uint32_t search_block(bool *exact, const dictionary *d, uint32_t block, s
     return ordinal;
 }
 
+static uint64_t head_of(slice term)
+{
+    uint8_t bytes[sizeof(uint64_t)] = {0};
+    slice_copy_to(bytes, slice_take(term, term.size < sizeof bytes ? term.size : sizeof bytes));
+    return load_u64be(bytes);
+}
+
+void dictionary_fill_heads(uint64_t *out, const dictionary *d)
+{
+    for (uint32_t block = 0; block < dictionary_block_count(d); block++) {
+        const uint8_t *at = block_start(d, block);
+        out[block] = head_of(take_entry(&at).rest);
+    }
+}
+
+/* The last block whose head is at most this one, or 0. */
+static uint32_t find_head(const dictionary *d, uint64_t head)
+{
+    const uint64_t *at = d->heads;
+    for (uint32_t left = dictionary_block_count(d); left > 1; left -= left / 2) {
+        __builtin_prefetch(at + left / 4);
+        __builtin_prefetch(at + left / 2 + left / 4);
+        at += at[left / 2] <= head ? left / 2 : 0;
+    }
+    return (uint32_t)(at - d->heads);
+}
+
 static uint32_t search(bool *exact, const dictionary *d, slice term)
 {
     *exact = false;
-    return d->count ? search_block(exact, d, find_block(d, 0, block_count(d), term), term) : 0;
+    uint32_t low = 0;
+    uint32_t high = dictionary_block_count(d);
+    if (d->heads != NULL) {
+        const uint64_t head = head_of(term);
+        high = find_head(d, head) + 1;
+        low = d->heads[high - 1] != head ? high - 1 : head > 0 ? find_head(d, head - 1) : 0;
+    }
+    return d->count ? search_block(exact, d, find_block(d, low, high, term), term) : 0;
 }
 
 uint32_t dictionary_find(const dictionary *d, slice term)
@@ -95,7 +129,7 @@ uint32_t dictionary_lower_bound(const dictionary *d, slice term)
 
 void dictionary_add_term(buffer *out, const dictionary *d, uint32_t ordinal)
 {
-    uint8_t *room = buffer_reserve(out, d->longest);
+    uint8_t *room = buffer_reserve(out, (size_t)d->longest + COPIED_BYTES);
     if (room == NULL)
         return;
     dictionary_cursor c = {.source = d, .room = room, .ordinal = ORDINAL_NONE, .next = d->blocks};
@@ -106,7 +140,7 @@ void dictionary_add_term(buffer *out, const dictionary *d, uint32_t ordinal)
 bool dictionary_cursor_open(dictionary_cursor *c, const dictionary *d, arena *memory)
 {
     *c = (dictionary_cursor){.source = d, .ordinal = ORDINAL_NONE, .next = d->blocks};
-    c->room = arena_alloc(memory, (size_t)d->longest + 1);
+    c->room = arena_alloc(memory, (size_t)d->longest + COPIED_BYTES);
     return c->room != NULL;
 }
 
@@ -117,7 +151,11 @@ bool dictionary_next(dictionary_cursor *c)
         return false;
     }
     const entry e = take_entry(&c->next);
-    slice_copy_to(c->room + e.shared, e.rest);
+    /* A copy of a fixed size is two instructions, and most rests are short. */
+    if (e.rest.size <= COPIED_BYTES && c->source->end - e.rest.data >= COPIED_BYTES)
+        memcpy(c->room + e.shared, e.rest.data, COPIED_BYTES);
+    else
+        slice_copy_to(c->room + e.shared, e.rest);
     c->term = slice_of(c->room, e.shared + e.rest.size);
     c->shared = e.shared;
     c->ordinal++;
@@ -149,7 +187,7 @@ bool dictionary_seek(dictionary_cursor *c, slice term)
 
     uint32_t low = c->ordinal / DICTIONARY_BLOCK;
     uint32_t high = low + 1;
-    const uint32_t end = block_count(d);
+    const uint32_t end = dictionary_block_count(d);
     for (uint32_t stride = 1; high < end && !block_starts_after(d, high, term); stride *= 2) {
         low = high;
         high = end - high < stride ? end : high + stride;
@@ -204,10 +242,13 @@ bool dictionary_load(dictionary *out, slice *in)
     slice blocks;
     uint32_t size;
     if (!take_u32le(&out->count, in) || !take_u32le(&out->longest, in) ||
-        !take_bytes(&offsets, in, (uint64_t)block_count(out) * sizeof(uint32_t)) || !take_u32le(&size, in) ||
+        !take_bytes(&offsets, in, (uint64_t)dictionary_block_count(out) * sizeof(uint32_t)) || !take_u32le(&size, in) ||
         !take_bytes(&blocks, in, size))
         return false;
     out->offsets = offsets.data;
     out->blocks = blocks.data;
+    out->end = blocks.data + blocks.size;
+    out->heads = NULL;
+    out->sketches = NULL;
     return true;
 }

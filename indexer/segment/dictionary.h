@@ -9,6 +9,7 @@
  * Threads:   immutable; a cursor belongs to one thread.
  */
 #pragma once
+#include "indexer/segment/derived.h"
 #include "store/base/arena.h"
 #include "store/base/buffer.h"
 
@@ -20,12 +21,18 @@ typedef struct dictionary {
     uint32_t count;
     uint32_t longest; /* In bytes. */
     const uint8_t *offsets;
-    const uint8_t *blocks;
+    const uint8_t *blocks, *end;
+    const uint64_t *heads; /* See dictionary_fill_heads; may be NULL. */
+    derived *sketches;     /* See sketch.h; may be NULL. */
 } dictionary;
 
 uint32_t dictionary_find(const dictionary *d, slice term);        /* Or ORDINAL_NONE. */
 uint32_t dictionary_lower_bound(const dictionary *d, slice term); /* The first at or after it, or `count`. */
 void dictionary_add_term(buffer *out, const dictionary *d, uint32_t ordinal);
+
+/* Writes the first 8 bytes of each block as a number. With those as `heads`, a search touches few blocks. */
+uint32_t dictionary_block_count(const dictionary *d);
+void dictionary_fill_heads(uint64_t *out, const dictionary *d);
 
 typedef struct dictionary_cursor {
     slice term; /* Expires at the next move. */

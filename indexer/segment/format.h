@@ -45,7 +45,8 @@ typedef struct segment_footer {
     uint64_t checksum;
 } segment_footer;
 
-_Static_assert(sizeof(segment_footer) >= PACKED_SLACK_BYTES, "the footer is the slack of the last part");
+_Static_assert(PARTS_PER_FIELD * sizeof(part_entry) >= PACKED_SLACK_BYTES,
+               "the entries are the slack of the last part");
 _Static_assert(sizeof(part_entry) == 32, "a stored struct has no padding");
 
 static inline void segment_align(buffer *out)

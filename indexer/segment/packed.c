@@ -29,13 +29,18 @@ static uint8_t *claim(buffer *out, size_t bytes)
     return to;
 }
 
-void packed_add_u32(buffer *out, const uint32_t *values, size_t count, unsigned width)
+void packed_store_u32(uint8_t *to, const uint32_t *values, size_t count, unsigned width)
 {
-    bit_sink sink = {.to = claim(out, packed_bytes(count, width))};
-    if (sink.to == NULL || width == 0)
-        return;
+    bit_sink sink = {.to = to};
     for (size_t i = 0; i < count; i++)
         sink_add(&sink, values[i], width);
+}
+
+void packed_add_u32(buffer *out, const uint32_t *values, size_t count, unsigned width)
+{
+    uint8_t *to = claim(out, packed_bytes(count, width));
+    if (to != NULL && width != 0)
+        packed_store_u32(to, values, count, width);
 }
 
 void packed_add_u64(buffer *out, const uint64_t *values, size_t count, unsigned width)
@@ -129,7 +134,75 @@ AVX2 static void vector_match(uint8_t *bits, const uint8_t *data, unsigned width
     }
 }
 
+/* The same for values of more than 32 bits: half a group, with two values in each 16 bytes. */
+typedef struct wide_layout {
+    __m256i shuffle, shifts, mask;
+    size_t lower_offset, upper_offset;
+} wide_layout;
+
+AVX2 static inline wide_layout wide_layout_of(unsigned width, unsigned first)
+{
+    const unsigned lower = first * width, upper = lower + 2 * width;
+    const __m256i bits = _mm256_setr_epi64x(lower % 8, lower % 8 + width, upper % 8, upper % 8 + width);
+    const __m256i spread = _mm256_setr_epi64x(0, 0x0808080808080808, 0, 0x0808080808080808);
+    const __m256i first_bytes = _mm256_shuffle_epi8(_mm256_srli_epi64(bits, 3), spread);
+    return (wide_layout){
+        .shuffle = _mm256_add_epi8(first_bytes, _mm256_set1_epi64x(0x0706050403020100)),
+        .shifts = _mm256_and_si256(bits, _mm256_set1_epi64x(7)),
+        .mask = _mm256_set1_epi64x((int64_t)(UINT64_MAX >> (64 - width))),
+        .lower_offset = lower / 8,
+        .upper_offset = upper / 8,
+    };
+}
+
+AVX2 static inline __m256i load_wide(const uint8_t *data, const wide_layout *layout)
+{
+    const __m256i bytes = _mm256_loadu2_m128i((const __m128i_u *)(data + layout->upper_offset),
+                                              (const __m128i_u *)(data + layout->lower_offset));
+    return _mm256_and_si256(_mm256_srlv_epi64(_mm256_shuffle_epi8(bytes, layout->shuffle), layout->shifts),
+                            layout->mask);
+}
+
+AVX2 static void vector_unpack_wide(uint64_t *out, const uint8_t *data, unsigned width, size_t count)
+{
+    const wide_layout halves[] = {wide_layout_of(width, 0), wide_layout_of(width, 4)};
+    for (size_t i = 0; i < count; i += PACKED_GROUP, data += width) {
+        _mm256_storeu_si256((__m256i_u *)(out + i), load_wide(data, &halves[0]));
+        _mm256_storeu_si256((__m256i_u *)(out + i + 4), load_wide(data, &halves[1]));
+    }
+}
+
+AVX2 static void vector_match_wide(uint8_t *bits, const uint8_t *data, unsigned width, size_t count, uint64_t low,
+                                   uint64_t high)
+{
+    /* There is only a signed comparison, so both sides have their top bits flipped. */
+    const uint64_t top = UINT64_C(1) << 63;
+    const wide_layout halves[] = {wide_layout_of(width, 0), wide_layout_of(width, 4)};
+    const __m256i lows = _mm256_set1_epi64x((int64_t)(low ^ top));
+    const __m256i spans = _mm256_set1_epi64x((int64_t)((high - low) ^ top));
+    for (size_t i = 0; i < count; i += PACKED_GROUP, data += width) {
+        int outside = 0;
+        for (int half = 0; half < 2; half++) {
+            const __m256i above = _mm256_sub_epi64(load_wide(data, &halves[half]), lows);
+            outside |= _mm256_movemask_pd(_mm256_castsi256_pd(_mm256_cmpgt_epi64(above, spans))) << (4 * half);
+        }
+        bits[i / PACKED_GROUP] = (uint8_t)~outside;
+    }
+}
+
 #endif
+
+void packed_unpack_wide(uint64_t *out, const uint8_t *data, unsigned width, size_t count)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && width > 0) {
+        vector_unpack_wide(out, data, width, count);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < count; i++)
+        out[i] = packed_get(data, width, i);
+}
 
 void packed_unpack(uint32_t *out, const uint8_t *data, unsigned width, size_t count, uint32_t base)
 {
@@ -157,15 +230,18 @@ void packed_unpack_gaps(uint32_t *out, const uint8_t *data, unsigned width, size
     }
 }
 
-void packed_match(uint8_t *bits, const uint8_t *data, unsigned width, size_t count, uint32_t low, uint32_t high)
+void packed_match(uint8_t *bits, const uint8_t *data, unsigned width, size_t count, uint64_t low, uint64_t high)
 {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx2")) {
-        vector_match(bits, data, width, count, low, high);
+        if (width <= 32)
+            vector_match(bits, data, width, count, (uint32_t)low, (uint32_t)high);
+        else
+            vector_match_wide(bits, data, width, count, low, high);
         return;
     }
 #endif
     memset(bits, 0, (count + 7) / 8);
     for (size_t i = 0; i < count; i++)
-        bits[i / 8] |= (uint8_t)(((uint32_t)packed_get(data, width, i) - low <= high - low) << (i % 8));
+        bits[i / 8] |= (uint8_t)((packed_get(data, width, i) - low <= high - low) << (i % 8));
 }

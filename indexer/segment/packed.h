@@ -7,7 +7,7 @@
 #pragma once
 #include "store/base/buffer.h"
 
-enum { PACKED_SLACK_BYTES = 32, PACKED_GROUP = 8, PACKED_UNALIGNED_WIDTH_MAX = 56 };
+enum { PACKED_SLACK_BYTES = 80, PACKED_GROUP = 8, PACKED_UNALIGNED_WIDTH_MAX = 56 };
 
 static inline unsigned packed_width(uint64_t greatest)
 {
@@ -27,14 +27,16 @@ static inline uint64_t packed_get(const uint8_t *data, unsigned width, size_t in
     return (load_u64le(data + bit / 8) >> (bit % 8)) & mask;
 }
 
+void packed_store_u32(uint8_t *to, const uint32_t *values, size_t count, unsigned width); /* Needs 8 bytes of slack. */
 void packed_add_u32(buffer *out, const uint32_t *values, size_t count, unsigned width);
 void packed_add_u64(buffer *out, const uint64_t *values, size_t count, unsigned width);
 
-/* These take a width of at most 32, and work on `count` rounded up to a whole PACKED_GROUP. */
+/* These work on `count` rounded up to a whole PACKED_GROUP. Those that give u32s take a width of at most 32. */
 
 /* out[i] = base + value i. */
 void packed_unpack(uint32_t *out, const uint8_t *data, unsigned width, size_t count, uint32_t base);
+void packed_unpack_wide(uint64_t *out, const uint8_t *data, unsigned width, size_t count);
 /* out[i] = out[i - 1] + 1 + value i, where `previous` stands for out[-1]. */
 void packed_unpack_gaps(uint32_t *out, const uint8_t *data, unsigned width, size_t count, uint32_t previous);
-/* Bit i of `bits` becomes whether low <= value i <= high. */
-void packed_match(uint8_t *bits, const uint8_t *data, unsigned width, size_t count, uint32_t low, uint32_t high);
+/* Bit i of `bits` becomes whether low <= value i <= high. Both bounds fit the width. */
+void packed_match(uint8_t *bits, const uint8_t *data, unsigned width, size_t count, uint64_t low, uint64_t high);

@@ -1,7 +1,7 @@
 #include "indexer/segment/postings.h"
 #include "indexer/segment/format.h"
 
-enum { NORM_EXACT = 24, NORM_MANTISSA_BITS = 3, SENTINELS = 8 };
+enum { SENTINELS = 8 };
 
 /* The arrays of a term's skip data. */
 enum { SKIP_LAST_DOCS, SKIP_OFFSETS, SKIP_POSITION_OFFSETS, SKIP_IMPACTS };
@@ -13,14 +13,6 @@ uint8_t norm_encode(uint32_t token_count)
     const uint32_t excess = (token_count < INT32_MAX ? token_count : INT32_MAX) - NORM_EXACT;
     const unsigned shift = (31U - (unsigned)__builtin_clz(excess)) - NORM_MANTISSA_BITS;
     return (uint8_t)(NORM_EXACT + (shift << NORM_MANTISSA_BITS) + (excess >> shift));
-}
-
-uint32_t norm_decode(uint8_t norm)
-{
-    if (norm < NORM_EXACT + 16)
-        return norm;
-    const uint32_t code = norm - (uint32_t)NORM_EXACT;
-    return NORM_EXACT + (((code & 7) | 8) << ((code >> NORM_MANTISSA_BITS) - 1));
 }
 
 bool terms_load(field_terms *out, slice part)
@@ -48,6 +40,15 @@ typedef struct term_entry {
     uint32_t doc_freq, list, positions;
 } term_entry;
 
+static inline term_entry take_entry(const uint8_t **at, bool is_text)
+{
+    term_entry entry;
+    entry.doc_freq = trusted_varint(at);
+    entry.list = trusted_varint(at);
+    entry.positions = is_text ? trusted_varint(at) : 0;
+    return entry;
+}
+
 static term_entry find_entry(const field_terms *terms, uint32_t ordinal)
 {
     const size_t block = ordinal / DICTIONARY_BLOCK;
@@ -55,10 +56,7 @@ static term_entry find_entry(const field_terms *terms, uint32_t ordinal)
     uint32_t list_at = trusted_varint(&at);
     uint32_t positions_at = terms->is_text ? trusted_varint(&at) : 0;
     for (uint32_t before = ordinal % DICTIONARY_BLOCK;; before--) {
-        term_entry entry;
-        entry.doc_freq = trusted_varint(&at);
-        entry.list = trusted_varint(&at);
-        entry.positions = terms->is_text ? trusted_varint(&at) : 0;
+        const term_entry entry = take_entry(&at, terms->is_text);
         if (before == 0)
             return entry.doc_freq ? (term_entry){entry.doc_freq, list_at, positions_at} : entry;
         list_at += entry.doc_freq ? entry.list : 0;
@@ -72,6 +70,17 @@ uint32_t terms_doc_freq(const field_terms *terms, uint32_t ordinal)
     return doc_freq ? doc_freq : 1;
 }
 
+void terms_doc_freqs(uint32_t *out, const field_terms *terms)
+{
+    const uint8_t *at = terms->entries;
+    for (uint32_t ordinal = 0; ordinal < terms->dictionary.count; ordinal++) {
+        for (int offsets = ordinal % DICTIONARY_BLOCK ? 0 : 1 + terms->is_text; offsets > 0; offsets--)
+            trusted_varint(&at);
+        const uint32_t doc_freq = take_entry(&at, terms->is_text).doc_freq;
+        out[ordinal] = doc_freq ? doc_freq : 1;
+    }
+}
+
 static inline const uint8_t *skip_array(const postings *p, size_t which)
 {
     return p->skips + which * p->block_count * sizeof(uint32_t);
@@ -82,15 +91,21 @@ static inline uint32_t skip_value(const postings *p, size_t which, uint32_t bloc
     return load_u32le(skip_array(p, which) + (size_t)block * sizeof(uint32_t));
 }
 
+void postings_rewind(postings *p)
+{
+    p->block = UINT32_MAX;
+    p->count = 0;
+    p->bits = NULL;
+    memset(p->docs, 0xFF, SENTINELS * sizeof *p->docs);
+    p->has_freqs = p->has_position_ends = false;
+}
+
 void postings_open(postings *p, const field_terms *terms, uint32_t ordinal)
 {
     const term_entry entry = find_entry(terms, ordinal);
     p->doc_freq = entry.doc_freq ? entry.doc_freq : 1;
     p->block_count = (p->doc_freq + POSTINGS_BLOCK - 1) / POSTINGS_BLOCK;
-    p->block = UINT32_MAX;
-    p->count = 0;
-    memset(p->docs, 0xFF, SENTINELS * sizeof *p->docs);
-    p->has_freqs = p->has_position_ends = false;
+    postings_rewind(p);
     p->is_text = terms->is_text;
     p->only_doc = entry.list;
     p->only_position = entry.positions;
@@ -116,8 +131,13 @@ static inline uint32_t doc_before_block(const postings *p, uint32_t block)
     return block ? skip_value(p, SKIP_LAST_DOCS, block - 1) : UINT32_MAX;
 }
 
+static void end_docs(postings *p)
+{
+    memset(p->docs + p->count, 0xFF, SENTINELS * sizeof *p->docs);
+}
+
 /* Returns the end of what it read. */
-static const uint8_t *decode_docs(postings *p)
+static const uint8_t *read_docs(postings *p)
 {
     const uint8_t *at = block_start(p, p->block);
     const uint32_t previous = doc_before_block(p, p->block);
@@ -125,15 +145,20 @@ static const uint8_t *decode_docs(postings *p)
         packed_unpack_gaps(p->docs, at + 1, at[0], p->count, previous);
         return at + 1 + packed_bytes(p->count, at[0]);
     }
-    uint64_t words[UINT8_MAX];
-    memcpy(words, at + 2, at[1] * sizeof *words);
-    bitmap_list(p->docs, words, at[1], (previous + 1) / 64 * 64);
-    return at + 2 + at[1] * sizeof *words;
+    p->bits = at + 2;
+    p->bits_first = (previous + 1) / 64 * 64;
+    for (size_t word = 0, count = at[1], before = 0; word < count; word++) {
+        p->bits_before[word] = (uint8_t)before;
+        before += (size_t)__builtin_popcountll(load_u64le(p->bits + word * sizeof(uint64_t)));
+    }
+    return p->bits + at[1] * sizeof(uint64_t);
 }
 
-bool postings_load(postings *p, uint32_t block)
+/* Makes it the current one, and decodes it unless it is bits. */
+static void enter_block(postings *p, uint32_t block)
 {
     p->has_freqs = p->has_position_ends = false;
+    p->bits = NULL;
     p->block = block < p->block_count ? block : p->block_count;
     if (block >= p->block_count) {
         p->count = 0;
@@ -142,20 +167,45 @@ bool postings_load(postings *p, uint32_t block)
         p->docs[0] = p->only_doc;
     } else {
         p->count = block + 1 < p->block_count ? POSTINGS_BLOCK : p->doc_freq - block * POSTINGS_BLOCK;
-        const uint8_t *end = decode_docs(p);
+        const uint8_t *end = read_docs(p);
         p->packed_freqs = p->is_text ? end : NULL;
     }
-    memset(p->docs + p->count, 0xFF, SENTINELS * sizeof *p->docs);
+    end_docs(p);
+}
+
+static void list_bits(postings *p)
+{
+    if (p->bits == NULL)
+        return;
+    bitmap_list_stored(p->docs, p->bits, p->bits[-1], p->bits_first);
+    p->bits = NULL;
+    end_docs(p);
+}
+
+bool postings_load(postings *p, uint32_t block)
+{
+    enter_block(p, block);
+    list_bits(p);
     return p->count != 0;
+}
+
+bool postings_reach(postings *p, uint32_t target)
+{
+    if (p->skips != NULL) {
+        if (p->count == 0 || postings_block_last(p, p->block) < target)
+            enter_block(p, postings_find_block(p, p->block + 1, target));
+        return p->count != 0;
+    }
+    if (p->block == UINT32_MAX)
+        postings_load(p, 0);
+    return (p->count != 0 && p->docs[p->count - 1] >= target) || postings_load(p, p->block_count);
 }
 
 bool postings_seek(postings *p, uint32_t target)
 {
-    if (p->count != 0 && p->docs[p->count - 1] >= target)
-        return true;
-    if (!postings_load(p, postings_find_block(p, p->block + 1, target)))
-        return false;
-    return p->docs[p->count - 1] >= target || postings_load(p, p->block_count);
+    const bool found = postings_reach(p, target);
+    list_bits(p);
+    return found;
 }
 
 const uint32_t *postings_freqs(postings *p)
@@ -168,11 +218,6 @@ const uint32_t *postings_freqs(postings *p)
     for (uint32_t i = 0; p->packed_freqs == NULL && i < p->count; i++)
         p->freqs[i] = 1;
     return p->freqs;
-}
-
-uint32_t postings_freq(const postings *p, uint32_t index)
-{
-    return 1 + (p->packed_freqs != NULL ? (uint32_t)packed_get(p->packed_freqs + 1, p->packed_freqs[0], index) : 0);
 }
 
 static inline const uint8_t *positions_start(const postings *p)
@@ -188,21 +233,40 @@ void postings_block_positions(uint32_t *out, const postings *p, size_t count)
         packed_unpack(out, positions_start(p) + 1, positions_start(p)[0], count, 0);
 }
 
+/* Where the document's positions start among the block's. */
+static inline uint32_t first_position(postings *p, uint32_t index)
+{
+    /* Frequencies are stored as gaps are, so their running sums come from the same routine. */
+    if (!p->has_position_ends)
+        packed_unpack_gaps(p->position_ends, p->packed_freqs + 1, p->packed_freqs[0], p->count, 0);
+    p->has_position_ends = true;
+    return index ? p->position_ends[index - 1] : 0;
+}
+
 void postings_positions(uint32_t *out, postings *p, uint32_t index)
 {
     if (p->blocks == NULL) {
         out[0] = p->only_position;
         return;
     }
-    /* Frequencies are stored as gaps are, so their running sums come from the same routine. */
-    if (!p->has_position_ends)
-        packed_unpack_gaps(p->position_ends, p->packed_freqs + 1, p->packed_freqs[0], p->count, 0);
-    p->has_position_ends = true;
     const uint8_t *packed = positions_start(p);
     const unsigned width = *packed++;
-    const uint32_t end = p->position_ends[index];
-    for (uint32_t at = index ? p->position_ends[index - 1] : 0; at < end; at++)
+    for (uint32_t at = first_position(p, index), end = p->position_ends[index]; at < end; at++)
         *out++ = (uint32_t)packed_get(packed, width, at);
+}
+
+uint64_t postings_position_bits(postings *p, uint32_t index)
+{
+    if (p->blocks == NULL)
+        return UINT64_C(1) << p->only_position % 64;
+    const uint8_t *packed = positions_start(p);
+    const unsigned width = *packed++;
+    uint64_t bits = 0;
+    /* Four a turn, the last repeated if need be, so that the loop's end is seldom mispredicted. */
+    for (uint32_t at = first_position(p, index), last = p->position_ends[index] - 1; at <= last; at += 4)
+        for (uint32_t i = at; i < at + 4; i++)
+            bits |= UINT64_C(1) << packed_get(packed, width, i < last ? i : last) % 64;
+    return bits;
 }
 
 uint32_t postings_block_last(const postings *p, uint32_t block)
@@ -248,10 +312,18 @@ void postings_term_impacts(impacts *out, const postings *p)
 
 static void fill_from_bits(uint64_t *words, const uint8_t *block, uint32_t base, uint32_t first, uint32_t end)
 {
-    for (size_t i = 0; i < block[1] && base < end; i++, base += 64) {
+    const uint8_t *stored = block + 2;
+    const uint32_t count = block[1];
+    if (base >= first && end - base >= count * 64) {
+        uint64_t *to = words + (base - first) / 64;
+        for (size_t i = 0; i < count; i++)
+            to[i] |= load_u64le(stored + i * sizeof(uint64_t));
+        return;
+    }
+    for (size_t i = 0; i < count && base < end; i++, base += 64) {
         const uint64_t inside = end - base < 64 ? (UINT64_C(1) << (end - base)) - 1 : UINT64_MAX;
         if (base >= first)
-            words[(base - first) / 64] |= load_u64le(block + 2 + i * sizeof(uint64_t)) & inside;
+            words[(base - first) / 64] |= load_u64le(stored + i * sizeof(uint64_t)) & inside;
     }
 }
 
@@ -266,7 +338,7 @@ static void fill_from_docs(uint64_t *words, const postings *p, uint32_t first, u
 
 void postings_fill(uint64_t *words, postings *p, uint32_t first, uint32_t end)
 {
-    const bool behind = p->count != 0 && p->docs[0] <= first;
+    const bool behind = p->count != 0 && doc_before_block(p, p->block) + 1 <= first;
     for (uint32_t block = postings_find_block(p, behind ? p->block : 0, first); block < p->block_count; block++) {
         const uint32_t from = doc_before_block(p, block) + 1;
         if (from >= end)

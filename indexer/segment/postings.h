@@ -7,6 +7,7 @@
 #pragma once
 #include "indexer/segment/bitmap.h"
 #include "indexer/segment/dictionary.h"
+#include "indexer/segment/packed.h"
 #include "indexer/segment/postings_format.h"
 
 /* The inverted index of one field. Zeroed, it has no terms. */
@@ -25,10 +26,20 @@ typedef struct field_terms {
 bool terms_load(field_terms *out, slice part);
 
 /* A field's length in a byte, as Lucene quantises it: exact below 24, then four significant bits. */
+enum { NORM_EXACT = 24, NORM_MANTISSA_BITS = 3 };
+
 uint8_t norm_encode(uint32_t token_count);
-uint32_t norm_decode(uint8_t norm);
+
+static inline uint32_t norm_decode(uint8_t norm)
+{
+    if (norm < NORM_EXACT + 16)
+        return norm;
+    const uint32_t code = norm - (uint32_t)NORM_EXACT;
+    return NORM_EXACT + (((code & 7) | 8) << ((code >> NORM_MANTISSA_BITS) - 1));
+}
 
 uint32_t terms_doc_freq(const field_terms *terms, uint32_t ordinal);
+void terms_doc_freqs(uint32_t *out, const field_terms *terms); /* Of every term. */
 
 /* Bounds on score: for each document covered there is a pair whose `freq` is no less than the
  * document's and whose `norm` is no greater. `freq` may be UINT32_MAX. */
@@ -41,10 +52,15 @@ typedef struct impacts {
 typedef struct postings {
     uint32_t doc_freq;
     uint32_t block_count;
-    uint32_t block; /* The one that is decoded; UINT32_MAX before the first. */
+    uint32_t block; /* The current one; UINT32_MAX before the first. */
     uint32_t count; /* Of its documents; 0 before the first block and after the last. */
     /* docs[count] and the 7 after it are DOC_NONE, so a search needs no other bound. */
     uint32_t docs[POSTINGS_BLOCK + 8];
+
+    /* If not NULL, `docs` is not filled in: the block is these bits, of the documents from `bits_first` on. */
+    const uint8_t *bits;
+    uint32_t bits_first;
+    uint8_t bits_before[POSTINGS_BLOCK]; /* Each of its words. */
 
     uint32_t freqs[POSTINGS_BLOCK];
     uint32_t position_ends[POSTINGS_BLOCK];
@@ -54,6 +70,7 @@ typedef struct postings {
 } postings;
 
 void postings_open(postings *p, const field_terms *terms, uint32_t ordinal); /* Decodes nothing yet. */
+void postings_rewind(postings *p);                                           /* To where that left it. */
 
 /* Decodes any block, in any order. False, with `count` 0, past the last. */
 bool postings_load(postings *p, uint32_t block);
@@ -67,12 +84,34 @@ static inline bool postings_next(postings *p)
  * False if there is none. */
 bool postings_seek(postings *p, uint32_t target);
 
-/* Of the decoded block's documents; they are unpacked at the first call. */
+/* As postings_seek, but a block that is stored as bits is left so, since few of its documents will be asked for. */
+bool postings_reach(postings *p, uint32_t target);
+
+/* In such a block, which ends at or after `doc`: whether it has the document, and its index if so. */
+static inline bool postings_bits_have(const postings *p, uint32_t doc)
+{
+    return p->bits[(doc - p->bits_first) / 8] >> (doc % 8) & 1;
+}
+
+static inline uint32_t postings_bits_index(const postings *p, uint32_t doc)
+{
+    const size_t word = (doc - p->bits_first) / 64;
+    const uint64_t up_to_doc = load_u64le(p->bits + word * sizeof(uint64_t)) << (63 - doc % 64);
+    return p->bits_before[word] + (uint32_t)__builtin_popcountll(up_to_doc) - 1;
+}
+
+/* Of the current block's documents; they are unpacked at the first call. */
 const uint32_t *postings_freqs(postings *p);
-uint32_t postings_freq(const postings *p, uint32_t index); /* Just that of docs[index]. */
+
+/* Just that of docs[index]. */
+static inline uint32_t postings_freq(const postings *p, uint32_t index)
+{
+    return 1 + (p->packed_freqs != NULL ? (uint32_t)packed_get(p->packed_freqs + 1, p->packed_freqs[0], index) : 0);
+}
 
 /* Writes the positions of docs[index], ascending: as many as its frequency. For text only. */
 void postings_positions(uint32_t *out, postings *p, uint32_t index);
+uint64_t postings_position_bits(postings *p, uint32_t index); /* A bit for each of them, modulo 64. */
 /* All `count` positions of the decoded block; `out` has room for PACKED_GROUP more. */
 void postings_block_positions(uint32_t *out, const postings *p, size_t count);
 

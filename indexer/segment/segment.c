@@ -7,10 +7,14 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+enum { HEADED_BLOCKS_MIN = 64 };
+
 typedef struct part {
     part_entry entry;
     atomic_bool loaded; /* Once set, the rest never changes. */
     uint8_t *norms;
+    uint64_t *heads;
+    derived derived;
     union {
         column column;
         field_terms terms;
@@ -135,8 +139,11 @@ void segment_release(segment *s)
 {
     if (s == NULL || atomic_fetch_sub_explicit(&s->references, 1, memory_order_acq_rel) != 1)
         return;
-    for (size_t i = 0; i < s->footer.part_count; i++)
+    for (size_t i = 0; i < s->footer.part_count; i++) {
         free(s->parts[i].norms);
+        free(s->parts[i].heads);
+        derived_free(&s->parts[i].derived);
+    }
     pthread_mutex_destroy(&s->loading);
     env_file_close(s->file);
     buffer_free(&s->image);
@@ -214,6 +221,7 @@ static status load_column(const column **out, segment *s, uint64_t id, error_inf
         return rc;
     if (!column_load(&p->column, &bytes, s->footer.doc_count))
         return report_damage(s, p, err);
+    p->column.order = &p->derived;
     atomic_store(&p->loaded, true);
     return STATUS_OK;
 }
@@ -242,6 +250,16 @@ static void derive_norms(uint8_t *norms, const column *tokens, const column *ove
     }
 }
 
+/* They only speed searches up, so a lack of memory is no failure. */
+static void add_heads(part *p, dictionary *d)
+{
+    if (p->heads == NULL && dictionary_block_count(d) >= HEADED_BLOCKS_MIN)
+        p->heads = malloc(dictionary_block_count(d) * sizeof *p->heads);
+    if (p->heads != NULL)
+        dictionary_fill_heads(p->heads, d);
+    d->heads = p->heads;
+}
+
 static status load_terms(segment *s, part *p, error_info *err)
 {
     slice bytes;
@@ -250,6 +268,8 @@ static status load_terms(segment *s, part *p, error_info *err)
         return rc;
     if (!terms_load(&p->terms, bytes))
         return report_damage(s, p, err);
+    add_heads(p, &p->terms.dictionary);
+    p->terms.dictionary.sketches = &p->derived;
     if (!p->terms.is_text)
         return STATUS_OK;
 

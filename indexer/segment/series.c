@@ -24,31 +24,51 @@ static uint32_t block_size(uint32_t count, uint32_t block)
     return left < SERIES_BLOCK ? left : SERIES_BLOCK;
 }
 
-static void read_in_block(int64_t *out, const series *s, const series_block *block, uint32_t first, uint32_t count)
+/* A block's packed numbers, from a multiple of PACKED_GROUP on. Narrow ones unpack twice as fast. */
+typedef union unpacked_block {
+    uint32_t narrow[SERIES_BLOCK];
+    uint64_t wide[SERIES_BLOCK];
+} unpacked_block;
+
+static void unpack_block(unpacked_block *out, const series *s, const series_block *block, uint32_t first,
+                         uint32_t count)
 {
-    const uint8_t *packed = s->packed + block->offset;
+    const uint8_t *packed = s->packed + block->offset + packed_bytes(first, block->width);
+    if (block->width > 32)
+        packed_unpack_wide(out->wide, packed, block->width, count);
+    else
+        packed_unpack(out->narrow, packed, block->width, count, 0);
+}
+
+/* out[i] becomes the number at picks[i] + shift, or with no `picks` at i + shift. Inlined, each loop is specialised. */
+__attribute__((always_inline)) static inline void decode_block(int64_t *restrict out, const series *s,
+                                                               const series_block *block, const unpacked_block *from,
+                                                               const uint32_t *picks, uint32_t shift, size_t count)
+{
     const uint64_t min = (uint64_t)block->min;
     const uint64_t step = s->step;
     if (block->width > 32) {
-        for (uint32_t i = 0; i < count; i++)
-            out[i] = (int64_t)(min + step * packed_get(packed, block->width, first + i));
-        return;
-    }
-    uint32_t unpacked[SERIES_BLOCK];
-    const uint32_t lead = first % PACKED_GROUP;
-    packed_unpack(unpacked, packed + packed_bytes(first - lead, block->width), block->width, lead + count, 0);
-    const uint32_t *steps = unpacked + lead;
-    if (s->table != NULL) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = (int64_t)(min + step * from->wide[picks != NULL ? picks[i] + shift : i + shift]);
+    } else if (s->table != NULL) {
         const int64_t *entries = s->table + block->first_entry;
-        for (uint32_t i = 0; i < count; i++)
-            out[i] = entries[steps[i]];
+        for (size_t i = 0; i < count; i++)
+            out[i] = entries[from->narrow[picks != NULL ? picks[i] + shift : i + shift]];
     } else if (step == 1) {
-        for (uint32_t i = 0; i < count; i++)
-            out[i] = (int64_t)(min + steps[i]);
+        for (size_t i = 0; i < count; i++)
+            out[i] = (int64_t)(min + from->narrow[picks != NULL ? picks[i] + shift : i + shift]);
     } else {
-        for (uint32_t i = 0; i < count; i++)
-            out[i] = (int64_t)(min + step * steps[i]);
+        for (size_t i = 0; i < count; i++)
+            out[i] = (int64_t)(min + step * from->narrow[picks != NULL ? picks[i] + shift : i + shift]);
     }
+}
+
+static void read_in_block(int64_t *out, const series *s, const series_block *block, uint32_t first, uint32_t count)
+{
+    unpacked_block unpacked;
+    const uint32_t lead = first % PACKED_GROUP;
+    unpack_block(&unpacked, s, block, first - lead, lead + count);
+    decode_block(out, s, block, &unpacked, NULL, lead, count);
 }
 
 void series_read(int64_t *out, const series *s, uint32_t first, uint32_t count)
@@ -63,25 +83,27 @@ void series_read(int64_t *out, const series *s, uint32_t first, uint32_t count)
     }
 }
 
-/* Takes the indexes that lie in the first one's block, and returns how many they are. */
+/* How many of the indexes lie in the first one's block. */
+static size_t count_in_block(const uint32_t *indexes, size_t count)
+{
+    const uint32_t first = indexes[0] / SERIES_BLOCK * SERIES_BLOCK;
+    size_t taken = 1;
+    for (size_t stride = SERIES_BLOCK / 2; stride > 0; stride /= 2) {
+        const size_t tried = taken + stride <= count ? taken + stride : count;
+        taken = indexes[tried - 1] - first < SERIES_BLOCK ? tried : taken;
+    }
+    return taken;
+}
+
+/* Takes those indexes, and returns how many they are. */
 static size_t gather_in_block(int64_t *restrict out, const series *s, const uint32_t *indexes, size_t count)
 {
     const uint32_t first = indexes[0] / SERIES_BLOCK * SERIES_BLOCK;
     const series_block *block = &s->blocks[first / SERIES_BLOCK];
-    size_t taken = 1;
-    for (size_t stride = SERIES_BLOCK / 2; stride > 0; stride /= 2)
-        taken += taken + stride <= count && indexes[taken + stride - 1] - first < SERIES_BLOCK ? stride : 0;
-
-    uint32_t steps[SERIES_BLOCK];
-    packed_unpack(steps, s->packed + block->offset, block->width, indexes[taken - 1] - first + 1, 0);
-    if (s->table != NULL) {
-        const int64_t *entries = s->table + block->first_entry;
-        for (size_t i = 0; i < taken; i++)
-            out[i] = entries[steps[indexes[i] - first]];
-    } else {
-        for (size_t i = 0; i < taken; i++)
-            out[i] = (int64_t)((uint64_t)block->min + s->step * steps[indexes[i] - first]);
-    }
+    const size_t taken = count_in_block(indexes, count);
+    unpacked_block unpacked;
+    unpack_block(&unpacked, s, block, 0, indexes[taken - 1] - first + 1);
+    decode_block(out, s, block, &unpacked, indexes, 0 - first, taken);
     return taken;
 }
 
@@ -93,8 +115,7 @@ void series_gather(int64_t *restrict out, const series *s, const uint32_t *index
     }
     for (size_t i = 0; i < count;) {
         const uint32_t block = indexes[i] / SERIES_BLOCK;
-        if (i + UNPACK_WORTH <= count && indexes[i + UNPACK_WORTH - 1] / SERIES_BLOCK == block &&
-            s->blocks[block].width <= 32) {
+        if (i + UNPACK_WORTH <= count && indexes[i + UNPACK_WORTH - 1] / SERIES_BLOCK == block) {
             i += gather_in_block(out + i, s, indexes + i, count - i);
             continue;
         }
@@ -103,8 +124,27 @@ void series_gather(int64_t *restrict out, const series *s, const uint32_t *index
     }
 }
 
-/* How many of the sorted entries are below the number. */
-static uint32_t count_below(const int64_t *entries, uint32_t count, int64_t number)
+void series_count_codes(uint32_t *by_code, const series *s, const uint32_t *indexes, size_t count)
+{
+    for (size_t taken; count > 0; indexes += taken, count -= taken) {
+        const series_block *block = &s->blocks[indexes[0] / SERIES_BLOCK];
+        const uint8_t *packed = s->packed + block->offset;
+        uint32_t *own =
+            by_code + (s->table != NULL ? block->first_entry : ((uint64_t)block->min - (uint64_t)s->min) / s->step);
+        taken = count_in_block(indexes, count);
+        if (taken < UNPACK_WORTH) {
+            for (size_t i = 0; i < taken; i++)
+                own[packed_get(packed, block->width, indexes[i] % SERIES_BLOCK)]++;
+            continue;
+        }
+        uint32_t codes[SERIES_BLOCK];
+        packed_unpack(codes, packed, block->width, indexes[taken - 1] % SERIES_BLOCK + 1, 0);
+        for (size_t i = 0; i < taken; i++)
+            own[codes[indexes[i] % SERIES_BLOCK]]++;
+    }
+}
+
+uint32_t series_count_below(const int64_t *entries, uint32_t count, int64_t number)
 {
     uint32_t low = 0;
     while (count > 0) {
@@ -120,7 +160,7 @@ static uint32_t count_below(const int64_t *entries, uint32_t count, int64_t numb
 static uint64_t steps_below(const series *s, const series_block *b, int64_t number)
 {
     if (s->table != NULL)
-        return count_below(s->table + b->first_entry, s->table_size - b->first_entry, number);
+        return series_count_below(s->table + b->first_entry, s->table_size - b->first_entry, number);
     return ((uint64_t)number - (uint64_t)b->min - 1) / s->step + 1;
 }
 
@@ -135,16 +175,8 @@ void series_match_block(uint64_t bits[SERIES_BLOCK / 64], const series *s, uint3
     /* The bounds are brought to the packed numbers, which then need no decoding. */
     const uint64_t least = low <= b->min ? 0 : steps_below(s, b, low);
     const uint64_t most = high >= b->max ? UINT64_MAX >> (64 - b->width) : steps_below(s, b, high + 1) - 1;
-    if (least > most)
-        return;
-    const uint8_t *packed = s->packed + b->offset;
-    const uint32_t count = block_size(s->count, block);
-    if (b->width <= 32) {
-        packed_match((uint8_t *)bits, packed, b->width, count, (uint32_t)least, (uint32_t)most);
-        return;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        bits[i / 64] |= (uint64_t)(packed_get(packed, b->width, i) - least <= most - least) << (i % 64);
+    if (least <= most)
+        packed_match((uint8_t *)bits, s->packed + b->offset, b->width, block_size(s->count, block), least, most);
 }
 
 static uint64_t distance(int64_t a, int64_t b)
@@ -213,7 +245,7 @@ static void sort_entries(tabulation *t, const intern_table *seen, uint32_t count
             t->entries[i] = (int64_t)load_u64le(seen->strings[i].data);
         qsort(t->entries, t->size, sizeof *t->entries, series_compare_numbers);
         for (uint32_t i = 0; i < t->size; i++)
-            place_of[i] = (uint16_t)count_below(t->entries, t->size, (int64_t)load_u64le(seen->strings[i].data));
+            place_of[i] = (uint16_t)series_count_below(t->entries, t->size, (int64_t)load_u64le(seen->strings[i].data));
         for (uint32_t i = 0; i < count; i++)
             t->places[i] = place_of[t->places[i]];
     }

@@ -41,10 +41,25 @@ static inline int64_t series_get(const series *s, uint32_t index)
 void series_read(int64_t *out, const series *s, uint32_t first, uint32_t count);
 void series_gather(int64_t *out, const series *s, const uint32_t *indexes, size_t count); /* They strictly ascend. */
 
+/* Codes number the values that the series could hold, from 0 and in order. */
+static inline uint64_t series_last_code(const series *s)
+{
+    return s->table != NULL ? s->table_size - 1 : ((uint64_t)s->max - (uint64_t)s->min) / s->step;
+}
+
+static inline int64_t series_number_of_code(const series *s, uint32_t code)
+{
+    return s->table != NULL ? s->table[code] : (int64_t)((uint64_t)s->min + s->step * code);
+}
+
+/* Adds 1 to by_code[the code of each number]. The indexes strictly ascend, and the codes fit 32 bits. */
+void series_count_codes(uint32_t *by_code, const series *s, const uint32_t *indexes, size_t count);
+
 /* Bit i becomes whether low <= number i of the block <= high. Bits past the series' end are any. */
 void series_match_block(uint64_t bits[SERIES_BLOCK / 64], const series *s, uint32_t block, int64_t low, int64_t high);
 
-int series_compare_numbers(const void *a, const void *b); /* For qsort. */
+uint32_t series_count_below(const int64_t *entries, uint32_t count, int64_t number); /* The entries ascend. */
+int series_compare_numbers(const void *a, const void *b);                            /* For qsort. */
 
 void series_write(buffer *out, const int64_t *numbers, uint32_t count); /* At a multiple of 8 bytes. */
 bool series_load(series *out, slice *in, uint32_t count);               /* False if it is cut short. */

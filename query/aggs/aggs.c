@@ -227,6 +227,17 @@ status aggs_collect(aggs_run *run, const uint32_t *docs, const float *scores, si
     return rc;
 }
 
+status aggs_count(aggs_run *run, const column_range *range, error_info *err)
+{
+    for (const agg *a = run->top.items; a < run->top.items + run->top.count; a++)
+        if (a->children.count > 0 || a->ops->can_count == NULL || !a->ops->can_count(a, range))
+            return STATUS_DONE;
+    status rc = STATUS_OK;
+    for (const agg *a = run->top.items; a < run->top.items + run->top.count && rc == STATUS_OK; a++)
+        rc = a->ops->count(a, err);
+    return rc;
+}
+
 status aggs_end(aggs_run *run, error_info *err)
 {
     status rc = STATUS_OK;

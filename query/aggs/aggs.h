@@ -13,7 +13,7 @@
 #pragma once
 #include "query/aggs/tree.h"
 #include "query/fetch/fetch.h"
-#include "query/segments/scope.h"
+#include "query/segments/matcher.h"
 
 typedef struct aggs_run aggs_run;
 
@@ -49,6 +49,9 @@ const schema *aggs_schema(const aggs_run *run, uint32_t table);
 status aggs_begin(aggs_run *run, const segment_scope *scope, error_info *err);
 /* Any number of visible matches, ascending from call to call too. `scores` may be NULL unless needed. */
 status aggs_collect(aggs_run *run, const uint32_t *docs, const float *scores, size_t count, error_info *err);
+/* In place of collecting, for a segment with no deletes whose matches are those of `range`, or all if that
+ * is NULL. STATUS_DONE, with nothing done, unless every aggregation can count them without reading them. */
+status aggs_count(aggs_run *run, const column_range *range, error_info *err);
 status aggs_end(aggs_run *run, error_info *err);
 
 /* Appends the object that is the reply's "aggregations". `top_hits` reads its rows now. With

@@ -45,14 +45,29 @@ static int64_t next_key(const agg *a, int64_t key)
     return date_round_next(&a->histogram.rounding, key);
 }
 
+/* Sets [*start, *end) to the instant's bucket. False around a change of clocks, where not all that lies
+ * before the next key need belong to this one. */
+static bool find_bucket(int64_t *start, int64_t *end, const agg *a, int64_t ms)
+{
+    *start = key_start(a, ms);
+    *end = next_key(a, *start);
+    return ms >= *start && ms < *end && key_start(a, *end - 1) == *start;
+}
+
+static int64_t last_alike(const agg *a, int64_t ms, int64_t limit)
+{
+    int64_t start, end;
+    if (!find_bucket(&start, &end, a, ms))
+        return ms;
+    return end - 1 < limit ? end - 1 : limit;
+}
+
 /* Sets *id for an instant that its cell does not cover, and has the cell cover its bucket from now on. */
 static status learn(uint32_t *id, time_cell *entry, const agg *a, int64_t ms, error_info *err)
 {
-    const date_rounding *rounding = &a->histogram.rounding;
-    const int64_t start = date_round(rounding, ms), end = date_round_next(rounding, start);
+    int64_t start, end;
     const status rc = agg_keys_identify(id, a, (field_value){.number = ms}, err);
-    /* Around a change of clocks, not all that lies before the next key need belong to this one. */
-    if (ms < start || ms >= end || date_round(rounding, end - 1) != start)
+    if (!find_bucket(&start, &end, a, ms))
         return rc;
     const bool holds_one = entry->start < entry->middle && entry->middle == entry->end;
     if (holds_one && entry->end == start)
@@ -180,6 +195,7 @@ static status parse(agg *a, json_object *body, error_info *err)
     if (h->rounding.zone == NULL && (h->rounding.fixed_ms != 0 || h->rounding.unit <= DATE_WEEK))
         common->keys.key_width = (uint64_t)next_key(a, key_start(a, 0)) - (uint64_t)key_start(a, 0);
     common->next_key = next_key;
+    common->keys.last_alike = a->source.type == FIELD_LONG ? last_alike : NULL;
     common->has_first = isfinite(h->extended.min);
     common->has_last = isfinite(h->extended.max);
     common->first = agg_truncate(h->extended.min + (double)h->rounding.offset_ms);
@@ -191,6 +207,8 @@ const agg_ops agg_date_histogram_ops = {
     .parse = parse,
     .begin = begin,
     .collect = agg_keys_collect,
+    .can_count = agg_histogram_can_count,
+    .count = agg_histogram_count,
     .end = agg_keys_end,
     .write = agg_histogram_write,
 };

@@ -3,6 +3,8 @@
 #include "query/aggs/kinds.h"
 #include <math.h>
 
+enum { SEARCH_EFFORT = 128 }; /* As many values are collected in the time of a search of their order. */
+
 static const agg_order BY_KEY = {.keys = {{.kind = AGG_BY_KEY}}, .count = 1};
 
 /* A JSON number is taken as it is, even where a string would be a date. */
@@ -46,6 +48,30 @@ status agg_histogram_parse(agg *a, json_object *body, size_t state_bytes, error_
         (isfinite(h->extended.max) && h->extended.max > h->hard.max))
         return agg_refuse(err, "Extended bounds have to be inside hard bounds in [%.200s]", a->name);
     return agg_keys_open(a, state_bytes, err);
+}
+
+bool agg_histogram_can_count(const agg *a, const column_range *range)
+{
+    agg_keys *keys = a->state;
+    return keys->last_alike != NULL && agg_reader_find_places(&keys->reader, a, range);
+}
+
+/* Leaps through the order of the values, a bucket at a time. */
+status agg_histogram_count(const agg *a, error_info *err)
+{
+    const agg_histogram_state *state = a->state;
+    const value_order *order = state->keys.reader.order;
+    const value_places places = state->keys.reader.places;
+    const int64_t limit = places.first < places.end ? value_order_at(order, places.end - 1) : 0;
+    status rc = STATUS_OK;
+    for (uint32_t place = places.first, end; place < places.end && rc == STATUS_OK; place = end) {
+        const int64_t value = value_order_at(order, place);
+        end = value_order_after(order, state->keys.last_alike(a, value, limit));
+        rc = agg_keys_add_count(a, value, end - place, err);
+        if (rc == STATUS_OK)
+            rc = agg_spend(a->work, SEARCH_EFFORT, err);
+    }
+    return rc;
 }
 
 static status list_bucket(const agg *a, int64_t key, uint32_t bucket, error_info *err)
@@ -141,6 +167,21 @@ static bool key_of(const agg *a, field_value *value)
     return start >= h->hard.min && start <= h->hard.max;
 }
 
+static int64_t last_alike(const agg *a, int64_t value, int64_t limit)
+{
+    const agg_histogram *h = &a->histogram;
+    const double start = round_down(h, value_to_double(a->source.type, value));
+    /* A bisection, since rounding may move the bucket's end from where a sum would put it. */
+    while (value < limit) {
+        const int64_t middle = (int64_t)((uint64_t)limit - ((uint64_t)limit - (uint64_t)value) / 2);
+        if (round_down(h, value_to_double(a->source.type, middle)) == start)
+            value = middle;
+        else
+            limit = middle - 1;
+    }
+    return value;
+}
+
 /* By way of the next bucket's middle, since adding the interval again and again would drift. */
 static int64_t next_key(const agg *a, int64_t key)
 {
@@ -167,6 +208,7 @@ static status parse(agg *a, json_object *body, error_info *err)
     agg_histogram_state *state = a->state;
     state->keys.key_of = key_of;
     state->next_key = next_key;
+    state->keys.last_alike = last_alike;
     state->has_first = isfinite(h->extended.min);
     state->has_last = isfinite(h->extended.max);
     state->first = key_at(h, h->extended.min);
@@ -178,6 +220,8 @@ const agg_ops agg_histogram_ops = {
     .parse = parse,
     .begin = agg_keys_begin,
     .collect = agg_keys_collect,
+    .can_count = agg_histogram_can_count,
+    .count = agg_histogram_count,
     .end = agg_keys_end,
     .write = agg_histogram_write,
 };

@@ -26,4 +26,6 @@ typedef struct agg_histogram_state {
  * The bounds are left unrounded. */
 status agg_histogram_parse(agg *a, json_object *body, size_t state_bytes, error_info *err);
 
+bool agg_histogram_can_count(const agg *a, const column_range *range);
+status agg_histogram_count(const agg *a, error_info *err);
 status agg_histogram_write(buffer *out, const agg *a, uint32_t owner, error_info *err);

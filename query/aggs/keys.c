@@ -147,6 +147,9 @@ status agg_keys_begin(const agg *a, error_info *err)
     if (rc != STATUS_OK)
         return rc;
     keys->reader.widens &= !keys->is_mixed;
+    keys->value_counts = (value_counts){0};
+    if (needs_only_counts(a) && !keys->is_mixed && (keys->counts != NULL || reader->terms == NULL))
+        value_counts_begin(&keys->value_counts, a, reader);
     if (keys->counts != NULL)
         return term_counts_begin(keys->counts, reader->terms, err);
     keys->slots = find_slots(a);
@@ -278,8 +281,10 @@ static bool count_only(const agg_keys *keys, const agg_chunk *chunk)
 
 status agg_keys_collect(const agg *a, const agg_batch *batch, error_info *err)
 {
-    const agg_keys *keys = a->state;
+    agg_keys *keys = a->state;
     const agg_reader *reader = &keys->reader;
+    if (value_counts_take(&keys->value_counts, a, batch))
+        return STATUS_OK;
     uint32_t ids[AGG_BATCH];
     uint64_t last = UINT64_MAX;
     agg_chunk chunk;
@@ -301,18 +306,59 @@ status agg_keys_collect(const agg *a, const agg_batch *batch, error_info *err)
     return STATUS_OK;
 }
 
+status agg_keys_add_count(const agg *a, int64_t stored, uint32_t doc_count, error_info *err)
+{
+    uint32_t id, bucket;
+    const status rc = identify_stored(&id, a, stored, err);
+    return rc == STATUS_OK && id != AGG_KEY_NONE ? agg_buckets_add(&bucket, a, 0, id, doc_count, err) : rc;
+}
+
+bool agg_keys_can_count_terms(const agg *a, const column_range *range)
+{
+    const agg_keys *keys = a->state;
+    return keys->counts != NULL && range == NULL;
+}
+
+status agg_keys_count_terms(const agg *a, error_info *err)
+{
+    const agg_keys *keys = a->state;
+    term_counts_add_all(keys->counts, keys->reader.postings);
+    return agg_spend(a->work, keys->reader.terms->count, err);
+}
+
+/* A histogram's values come in runs that share a bucket, which is found once for each. */
+static status add_value_counts(const agg *a, error_info *err)
+{
+    agg_keys *keys = a->state;
+    const int64_t limit = agg_reader_convert(&keys->reader, keys->reader.column->values.max);
+    status rc = STATUS_OK;
+    int64_t value;
+    uint32_t count;
+    for (bool more = value_counts_next(&value, &count, &keys->value_counts); more && rc == STATUS_OK;) {
+        const int64_t first = value;
+        const int64_t last = keys->last_alike != NULL ? keys->last_alike(a, first, limit) : first;
+        uint32_t total = count;
+        while ((more = value_counts_next(&value, &count, &keys->value_counts)) && value <= last)
+            total += count;
+        if (keys->counts != NULL)
+            term_counts_add_one(keys->counts, (uint32_t)first, total);
+        else
+            rc = agg_keys_add_count(a, first, total, err);
+    }
+    return rc;
+}
+
 status agg_keys_end(const agg *a, error_info *err)
 {
     const agg_keys *keys = a->state;
-    status rc = keys->counts ? term_counts_end(keys->counts, err) : STATUS_OK;
-    for (size_t slot = 0; keys->slot_counts != NULL && slot < keys->slots.count && rc == STATUS_OK; slot++) {
-        if (keys->slot_counts[slot] == 0)
-            continue;
-        uint32_t id, bucket;
-        rc = identify_stored(&id, a, (int64_t)((uint64_t)keys->slots.least + slot * keys->slots.width), err);
-        if (rc == STATUS_OK && id != AGG_KEY_NONE)
-            rc = agg_buckets_add(&bucket, a, 0, id, keys->slot_counts[slot], err);
-    }
+    const agg_slots slots = keys->slots;
+    status rc = add_value_counts(a, err);
+    if (rc == STATUS_OK && keys->counts != NULL)
+        rc = term_counts_end(keys->counts, err);
+    for (size_t slot = 0; keys->slot_counts != NULL && slot < slots.count && rc == STATUS_OK; slot++)
+        if (keys->slot_counts[slot] != 0)
+            rc = agg_keys_add_count(a, (int64_t)((uint64_t)slots.least + slot * slots.width), keys->slot_counts[slot],
+                                    err);
     return rc;
 }
 

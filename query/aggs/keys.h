@@ -14,6 +14,7 @@
 #pragma once
 #include "query/aggs/buckets.h"
 #include "query/aggs/term_counts.h"
+#include "query/aggs/value_counts.h"
 #include "store/base/intern.h"
 
 #define AGG_KEY_NONE (UINT32_MAX - 1) /* The id of a value that belongs in no bucket. */
@@ -32,6 +33,8 @@ typedef struct agg_keys {
     bool (*key_of)(const agg *a, field_value *value);
     /* If not NULL, a faster way to the ids of numbers than agg_keys_identify of each. */
     status (*identify_many)(uint32_t *ids, const agg *a, const int64_t *values, size_t count, error_info *err);
+    /* If not NULL, the greatest number, at most `limit`, up to which all from `value` on share its key. */
+    int64_t (*last_alike)(const agg *a, int64_t value, int64_t limit);
 
     /* If not 0, the keys of integers are this far apart, and `key_start` gives a value's, wanted or not. */
     uint64_t key_width;
@@ -49,6 +52,7 @@ typedef struct agg_keys {
     /* Of the current segment. */
     agg_reader reader;
     dictionary_cursor cursor;
+    value_counts value_counts;
     agg_slots slots;
     uint32_t *known_ids;   /* Each + 1, by slot; or NULL. */
     uint32_t *slot_counts; /* In their place, where nothing but counts is needed before the segment's end. */
@@ -59,6 +63,11 @@ status agg_keys_open(agg *a, size_t state_bytes, error_info *err);
 
 status agg_keys_begin(const agg *a, error_info *err);
 status agg_keys_collect(const agg *a, const agg_batch *batch, error_info *err);
+/* Under the one owner, counts documents that have what the column stores so. */
+status agg_keys_add_count(const agg *a, int64_t stored, uint32_t doc_count, error_info *err);
+/* For terms, whose postings know how many documents they have. */
+bool agg_keys_can_count_terms(const agg *a, const column_range *range);
+status agg_keys_count_terms(const agg *a, error_info *err);
 status agg_keys_end(const agg *a, error_info *err);
 status agg_keys_finish(const agg *a, error_info *err);
 

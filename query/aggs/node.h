@@ -11,7 +11,7 @@
 #pragma once
 #include "query/aggs/tree.h"
 #include "query/fetch/fetch.h"
-#include "query/segments/scope.h"
+#include "query/segments/matcher.h"
 
 /* Small enough for a batch's arrays to stay in the first-level cache at a few depths of nesting. */
 enum { AGG_BATCH = 512 };
@@ -59,6 +59,9 @@ typedef struct agg_ops {
     status (*parse)(agg *a, json_object *body, error_info *err);
     status (*begin)(const agg *a, error_info *err);
     status (*collect)(const agg *a, const agg_batch *batch, error_info *err);
+    /* Both NULL, or as aggs_count for a node at the top that has no children. */
+    bool (*can_count)(const agg *a, const column_range *range);
+    status (*count)(const agg *a, error_info *err);
     status (*end)(const agg *a, error_info *err);    /* May be NULL. */
     status (*finish)(const agg *a, error_info *err); /* After the last segment; may be NULL. */
     /* Appends the members of its object in the reply. */

@@ -2,26 +2,25 @@
  * floor(p / 100 * n), from 0, as OpenSearch has it while its digest still holds each value apart. */
 #include "query/aggs/absorb.h"
 #include "query/aggs/kinds.h"
-#include "query/aggs/select.h"
-#include "query/aggs/source.h"
+#include "query/aggs/sample.h"
+#include "query/aggs/value_counts.h"
 #include "store/base/text.h"
 #include <math.h>
 #include <stdlib.h>
 
 enum { PERCENTS_MAX = 1024 };
 
-typedef struct sample {
-    int64_t *values;
-    size_t count, capacity;
+typedef struct bucket_values {
+    sample values;
     double *results; /* One for each percent, once somebody has asked; `values` are then spent. */
-} sample;
+} bucket_values;
 
 typedef struct percentiles_state {
     agg_reader reader;
-    sample *samples; /* By owner. */
-    size_t sample_capacity;
-    int64_t *spare;
-    size_t spare_capacity;
+    value_counts counts;
+    bucket_values *by_owner;
+    size_t owner_capacity;
+    sample spare;
 } percentiles_state;
 
 static int compare_doubles(const void *left, const void *right)
@@ -75,20 +74,20 @@ static status parse(agg *a, json_object *body, error_info *err)
 
 static status begin(const agg *a, error_info *err)
 {
-    return agg_reader_open(&((percentiles_state *)a->state)->reader, a, err);
+    percentiles_state *state = a->state;
+    const status rc = agg_reader_open(&state->reader, a, err);
+    if (rc == STATUS_OK)
+        value_counts_begin(&state->counts, a, &state->reader);
+    return rc;
 }
 
-static bool keep_values(sample *samples, arena *memory, const agg_chunk *chunk)
+static bool keep_values(bucket_values *by_owner, arena *memory, const agg_chunk *chunk)
 {
-    const size_t run = chunk->owners ? 1 : chunk->count;
-    for (size_t i = 0; i < chunk->count; i += run) {
-        sample *s = &samples[chunk->owners ? chunk->owners[i] : 0];
-        if (!arena_reserve(memory, s->values, s->capacity, s->count + run))
+    if (chunk->owners == NULL)
+        return sample_add(&by_owner->values, memory, chunk->values, chunk->count);
+    for (size_t i = 0; i < chunk->count; i++)
+        if (!sample_add(&by_owner[chunk->owners[i]].values, memory, &chunk->values[i], 1))
             return false;
-        for (size_t k = 0; k < run; k++)
-            s->values[s->count + k] = chunk->values[i + k];
-        s->count += run;
-    }
     return true;
 }
 
@@ -96,44 +95,62 @@ static status collect(const agg *a, const agg_batch *batch, error_info *err)
 {
     percentiles_state *state = a->state;
     arena *memory = &a->work->memory;
-    if (!arena_reserve(memory, state->samples, state->sample_capacity, batch->owner_count))
+    if (!arena_reserve(memory, state->by_owner, state->owner_capacity, batch->owner_count))
         return error_no_memory(err);
+    if (value_counts_take(&state->counts, a, batch))
+        return STATUS_OK;
     agg_chunk chunk;
     for (agg_read_first(&chunk, &state->reader, batch); chunk.count > 0; agg_read_next(&chunk, &state->reader, batch)) {
         const status rc =
-            keep_values(state->samples, memory, &chunk) ? agg_spend(a->work, chunk.count, err) : error_no_memory(err);
+            keep_values(state->by_owner, memory, &chunk) ? agg_spend(a->work, chunk.count, err) : error_no_memory(err);
         if (rc != STATUS_OK)
             return rc;
     }
     return STATUS_OK;
 }
 
-static status compute(sample *s, const agg *a, error_info *err)
+static status end_segment(const agg *a, error_info *err)
+{
+    percentiles_state *state = a->state;
+    if (state->counts.by_code == NULL)
+        return STATUS_OK;
+    repeated_value *counted = arena_alloc(&a->work->segment_memory, state->counts.code_count * sizeof *counted);
+    size_t distinct = 0;
+    int64_t value;
+    for (uint32_t count; counted != NULL && value_counts_next(&value, &count, &state->counts);)
+        counted[distinct++] = (repeated_value){value, count};
+    return counted != NULL && sample_add_repeated(&state->by_owner->values, &a->work->memory, counted, distinct)
+               ? agg_spend(a->work, distinct, err)
+               : error_no_memory(err);
+}
+
+static status compute(bucket_values *bucket, const agg *a, error_info *err)
 {
     percentiles_state *state = a->state;
     const agg_percents *percents = &a->percents;
-    double *results = arena_array(&a->work->memory, double, percents->count);
-    if (results == NULL || !arena_reserve(&a->work->memory, state->spare, state->spare_capacity, s->count))
-        return error_no_memory(err);
+    const uint64_t size = sample_size(&bucket->values);
     size_t ranks[PERCENTS_MAX];
     int64_t chosen[PERCENTS_MAX];
     for (size_t i = 0; i < percents->count; i++) {
-        const size_t rank = (size_t)(percents->items[i] / 100 * (double)s->count);
-        ranks[i] = rank < s->count ? rank : s->count - 1;
+        const size_t rank = (size_t)(percents->items[i] / 100 * (double)size);
+        ranks[i] = rank < size ? rank : size - 1;
     }
-    select_ranks(chosen, ranks, percents->count, s->values, state->spare, s->count);
+    double *results = arena_array(&a->work->memory, double, percents->count);
+    if (results == NULL ||
+        !sample_select(chosen, ranks, percents->count, &bucket->values, &state->spare, &a->work->memory))
+        return error_no_memory(err);
     for (size_t i = 0; i < percents->count; i++)
         results[i] = value_to_double(a->source.type, chosen[i]);
-    s->results = results;
-    return agg_spend(a->work, s->count + percents->count, err);
+    bucket->results = results;
+    return agg_spend(a->work, size + percents->count, err);
 }
 
 static status take_measure(double *out, const agg *a, uint32_t owner, size_t which, error_info *err)
 {
     const percentiles_state *state = a->state;
-    sample *s = owner < state->sample_capacity ? &state->samples[owner] : &(sample){0};
-    const status rc = s->results == NULL && s->count > 0 ? compute(s, a, err) : STATUS_OK;
-    *out = s->results ? s->results[which] : NAN;
+    bucket_values *bucket = owner < state->owner_capacity ? &state->by_owner[owner] : &(bucket_values){0};
+    const status rc = bucket->results == NULL && sample_size(&bucket->values) > 0 ? compute(bucket, a, err) : STATUS_OK;
+    *out = bucket->results ? bucket->results[which] : NAN;
     return rc;
 }
 
@@ -189,9 +206,9 @@ status agg_absorb_percentiles(const agg *a, uint32_t owner, const double *values
 {
     percentiles_state *state = a->state;
     double *results = arena_array(&a->work->memory, double, a->percents.count);
-    if (results == NULL || !arena_reserve(&a->work->memory, state->samples, state->sample_capacity, (size_t)owner + 1))
+    if (results == NULL || !arena_reserve(&a->work->memory, state->by_owner, state->owner_capacity, (size_t)owner + 1))
         return error_no_memory(err);
-    state->samples[owner].results = memcpy(results, values, a->percents.count * sizeof *values);
+    state->by_owner[owner].results = memcpy(results, values, a->percents.count * sizeof *values);
     return STATUS_OK;
 }
 
@@ -199,6 +216,7 @@ const agg_ops agg_percentiles_ops = {
     .parse = parse,
     .begin = begin,
     .collect = collect,
+    .end = end_segment,
     .write = write_result,
     .find_measure = find_measure,
     .measure = take_measure,

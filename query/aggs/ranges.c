@@ -132,17 +132,29 @@ static size_t select_within(uint32_t *positions, span *within, const agg_chunk *
     return kept;
 }
 
+static size_t count_within(const span *within, const agg_chunk *chunk)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < chunk->count; i++)
+        count += (uint64_t)chunk->values[i] - within->low <= within->width;
+    return count;
+}
+
 static status collect_chunk(const agg *a, const agg_batch *batch, const agg_chunk *chunk, error_info *err)
 {
     ranges_state *state = a->state;
+    const bool multi = state->reader.column->multi;
+    const bool only_counts = a->has_one_owner && a->children.count == 0 && !multi;
     status rc = agg_spend(a->work, chunk->count * a->ranges.count, err);
     for (uint32_t id = 0; id < a->ranges.count && rc == STATUS_OK; id++) {
         if (state->spans[id].is_empty)
             continue;
         uint32_t positions[AGG_BATCH];
-        const size_t count = select_within(positions, &state->spans[id], chunk, state->reader.column->multi);
-        rc = agg_buckets_collect(a, batch, &(agg_placement){.positions = positions, .count = count, .id_count = id + 1},
-                                 err);
+        const size_t count = only_counts ? count_within(&state->spans[id], chunk)
+                                         : select_within(positions, &state->spans[id], chunk, multi);
+        rc = agg_buckets_collect(
+            a, batch, &(agg_placement){.positions = only_counts ? NULL : positions, .count = count, .id_count = id + 1},
+            err);
     }
     return rc;
 }
@@ -158,6 +170,29 @@ static status collect(const agg *a, const agg_batch *batch, error_info *err)
          agg_read_next(&chunk, &state->reader, batch))
         if ((rc = agg_spend(a->work, chunk.count, err)) == STATUS_OK)
             rc = collect_chunk(a, batch, &chunk, err);
+    return rc;
+}
+
+static bool can_count(const agg *a, const column_range *range)
+{
+    return agg_reader_find_places(&((ranges_state *)a->state)->reader, a, range);
+}
+
+static status count_by_order(const agg *a, error_info *err)
+{
+    const ranges_state *state = a->state;
+    const value_order *order = state->reader.order;
+    const value_places matches = state->reader.places;
+    status rc = STATUS_OK;
+    for (uint32_t id = 0, bucket; id < a->ranges.count && rc == STATUS_OK; id++) {
+        const span *within = &state->spans[id];
+        const value_places own =
+            value_order_between(order, (int64_t)within->low, (int64_t)(within->low + within->width));
+        const uint32_t first = own.first > matches.first ? own.first : matches.first;
+        const uint32_t end = own.end < matches.end ? own.end : matches.end;
+        if (!within->is_empty && first < end)
+            rc = agg_buckets_add(&bucket, a, 0, id, end - first, err);
+    }
     return rc;
 }
 
@@ -208,4 +243,11 @@ static status write_result(buffer *out, const agg *a, uint32_t owner, error_info
     return rc;
 }
 
-const agg_ops agg_ranges_ops = {.parse = parse, .begin = begin, .collect = collect, .write = write_result};
+const agg_ops agg_ranges_ops = {
+    .parse = parse,
+    .begin = begin,
+    .collect = collect,
+    .can_count = can_count,
+    .count = count_by_order,
+    .write = write_result,
+};

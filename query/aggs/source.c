@@ -153,7 +153,7 @@ void agg_source_add_string(buffer *out, const agg *a, field_value value)
 status agg_reader_open(agg_reader *out, const agg *a, error_info *err)
 {
     static const column no_values;
-    static const dictionary no_terms;
+    static const field_terms no_terms;
     const agg_source *source = &a->source;
     segment *documents = a->work->scope->documents.segment;
     const schema_field *field = source->fields[a->work->scope->table];
@@ -161,9 +161,9 @@ status agg_reader_open(agg_reader *out, const agg *a, error_info *err)
 
     status rc = field ? segment_column(&out->column, documents, field->number, err) : STATUS_OK;
     if (rc == STATUS_OK && field_type_has_bytes(source->type)) {
-        const field_terms *terms = NULL;
-        rc = field ? segment_terms(&terms, documents, field->number, err) : STATUS_OK;
-        out->terms = terms ? &terms->dictionary : &no_terms;
+        out->postings = &no_terms;
+        rc = field ? segment_terms(&out->postings, documents, field->number, err) : STATUS_OK;
+        out->terms = &out->postings->dictionary;
     }
     if (rc != STATUS_OK)
         return rc;
@@ -173,9 +173,15 @@ status agg_reader_open(agg_reader *out, const agg *a, error_info *err)
     return STATUS_OK;
 }
 
-static int64_t widen(const agg_reader *reader, int64_t stored)
+bool agg_reader_find_places(agg_reader *reader, const agg *a, const column_range *range)
 {
-    return value_of_double(value_to_double(reader->stored_type, stored));
+    if (reader->widens || reader->fills || (range != NULL && range->values != reader->column))
+        return false;
+    reader->order = value_order_wish(reader->column, &a->work->segment_memory);
+    reader->places = range != NULL && reader->order != NULL
+                         ? value_order_between(reader->order, range->low, range->high)
+                         : (value_places){0, reader->column->present_count};
+    return reader->order != NULL;
 }
 
 /* The general way, a document at a time; it can take repeated documents, and fill in `missing`. */
@@ -193,7 +199,7 @@ static size_t read_each(agg_chunk *chunk, const agg_reader *reader, const agg_ba
         }
         for (; at->values_taken < held && count < AGG_BATCH; at->values_taken++) {
             const int64_t stored = series_get(&reader->column->values, first + at->values_taken);
-            chunk->values[count] = reader->widens ? widen(reader, stored) : stored;
+            chunk->values[count] = agg_reader_convert(reader, stored);
             chunk->position_room[count++] = position;
         }
         if (at->values_taken == held)
@@ -224,7 +230,7 @@ static size_t read_bulk(agg_chunk *chunk, const agg_reader *reader, const agg_ba
                              : column_gather(chunk->values, chunk->positions ? chunk->position_room : NULL, AGG_BATCH,
                                              &chunk->at, reader->column, batch->docs, batch->count);
     for (size_t i = 0; reader->widens && i < count; i++)
-        chunk->values[i] = widen(reader, chunk->values[i]);
+        chunk->values[i] = agg_reader_convert(reader, chunk->values[i]);
     return count;
 }
 

@@ -7,6 +7,7 @@
  * Threads:   one at a time.
  */
 #pragma once
+#include "indexer/segment/value_order.h"
 #include "query/aggs/node.h"
 
 /* The options that agg_source_parse reads, for the caller's list of known ones. It reads "format"
@@ -28,14 +29,26 @@ void agg_source_add_string(buffer *out, const agg *a, field_value value);
 
 typedef struct agg_reader {
     const column *column;
-    const dictionary *terms; /* For ordinals. The one past its last stands for `missing`. */
+    const dictionary *terms;     /* For ordinals. The one past its last stands for `missing`. */
+    const field_terms *postings; /* Of those terms. */
     field_type stored_type;
     bool widens; /* The column's numbers have to become doubles. */
     bool fills;  /* Some document has no value, and gets `missing`. */
     int64_t missing;
+    const value_order *order; /* These two are set by agg_reader_find_places. */
+    value_places places;
 } agg_reader;
 
 status agg_reader_open(agg_reader *out, const agg *a, error_info *err); /* On the current segment. */
+
+/* What the column stores, as the reader gives it. */
+static inline int64_t agg_reader_convert(const agg_reader *reader, int64_t stored)
+{
+    return reader->widens ? value_of_double(value_to_double(reader->stored_type, stored)) : stored;
+}
+
+/* Whether the matches, as aggs_count has them, are just some places in the order of the reader's values. */
+bool agg_reader_find_places(agg_reader *reader, const agg *a, const column_range *range);
 
 /* The next values of a batch. A document's ascend, and may go on in the next chunk. */
 typedef struct agg_chunk {

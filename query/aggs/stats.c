@@ -2,8 +2,8 @@
  * summary that it shows. Integers are summed as integers, and doubles by sum.h, so both exactly. */
 #include "query/aggs/absorb.h"
 #include "query/aggs/kinds.h"
-#include "query/aggs/source.h"
 #include "query/aggs/sum.h"
+#include "query/aggs/value_counts.h"
 #include <math.h>
 
 _Static_assert((size_t)AGG_BATCH <= (size_t)SUM_MANY_MAX, "a chunk is summed at once");
@@ -66,7 +66,8 @@ typedef struct extremes {
 /* Each array is by owner, and stays empty unless the aggregation needs it. */
 typedef struct stats_state {
     agg_reader reader;
-    sum_scratch *scratch;
+    value_counts counts;
+    sum_scratch *scratch; /* Or NULL. */
     tally *tallies;
     extremes *extremes;
     exact_sum *sums, *squares;
@@ -117,10 +118,10 @@ static status parse(agg *a, json_object *body, error_info *err)
 static status begin(const agg *a, error_info *err)
 {
     stats_state *s = a->state;
-    if (s->scratch == NULL && a->has_one_owner && sums_doubles(a) &&
-        (s->scratch = arena_new(&a->work->memory, sum_scratch)) == NULL)
-        return error_no_memory(err);
-    return agg_reader_open(&s->reader, a, err);
+    const status rc = agg_reader_open(&s->reader, a, err);
+    if (rc == STATUS_OK)
+        value_counts_begin(&s->counts, a, &s->reader);
+    return rc;
 }
 
 static bool reserve(const agg *a, size_t owner_count, bool has_doubles)
@@ -179,10 +180,10 @@ static void add_extremes(extremes *by_owner, const agg_chunk *chunk)
 static void add_doubles(exact_sum *sums, sum_scratch *scratch, const double *values, const agg_chunk *chunk)
 {
     const uint32_t *owners = chunk->owners;
-    if (owners == NULL)
+    if (scratch != NULL)
         exact_sum_add_many(sums, scratch, values, chunk->count);
-    for (size_t i = 0, count = owners ? chunk->count : 0; i < count; i++)
-        exact_sum_add(&sums[owners[i]], values[i]);
+    for (size_t i = 0, count = scratch ? 0 : chunk->count; i < count; i++)
+        exact_sum_add(&sums[owners ? owners[i] : 0], values[i]);
 }
 
 static void add_sums(const agg *a, const agg_chunk *chunk)
@@ -209,6 +210,10 @@ static status collect(const agg *a, const agg_batch *batch, error_info *err)
     stats_state *s = a->state;
     if (!reserve(a, batch->owner_count, a->source.type == FIELD_DOUBLE))
         return error_no_memory(err);
+    if (value_counts_take(&s->counts, a, batch))
+        return STATUS_OK;
+    if (s->scratch == NULL && a->has_one_owner && sums_doubles(a) && batch->count == AGG_BATCH)
+        s->scratch = arena_new(&a->work->memory, sum_scratch);
     agg_chunk chunk;
     for (agg_read_first(&chunk, &s->reader, batch); chunk.count > 0; agg_read_next(&chunk, &s->reader, batch)) {
         const status rc = agg_spend(a->work, chunk.count, err);
@@ -221,6 +226,44 @@ static status collect(const agg *a, const agg_batch *batch, error_info *err)
         if (sums_doubles(a))
             add_sums(a, &chunk);
     }
+    return STATUS_OK;
+}
+
+static status add_counted(const agg *a, error_info *err)
+{
+    (void)err;
+    stats_state *s = a->state;
+    int64_t value;
+    for (uint32_t count; value_counts_next(&value, &count, &s->counts);) {
+        const double real = value_to_double(a->source.type, value);
+        s->tallies->count += count;
+        if (needs_extremes(a))
+            widen_extremes(s->extremes, value, value);
+        if (needs_sum(a) && a->source.type == FIELD_LONG)
+            s->tallies->integer_sum += (wide_integer)value * count;
+        else if (needs_sum(a))
+            exact_sum_add_times(s->sums, real, count);
+        if (a->kind == AGG_EXTENDED_STATS)
+            exact_sum_add_times(s->squares, real * real, count);
+    }
+    return STATUS_OK;
+}
+
+/* The extremes of a whole column are its bounds. */
+static bool can_count(const agg *a, const column_range *range)
+{
+    const agg_reader *reader = &((stats_state *)a->state)->reader;
+    return (a->kind == AGG_MIN || a->kind == AGG_MAX) && range == NULL && !reader->widens && !reader->fills;
+}
+
+static status take_bounds(const agg *a, error_info *err)
+{
+    stats_state *s = a->state;
+    const series *values = &s->reader.column->values;
+    if (!reserve(a, 1, false))
+        return error_no_memory(err);
+    if (values->count > 0)
+        widen_extremes(s->extremes, values->min, values->max);
     return STATUS_OK;
 }
 
@@ -381,6 +424,9 @@ const agg_ops agg_stats_ops = {
     .parse = parse,
     .begin = begin,
     .collect = collect,
+    .can_count = can_count,
+    .count = take_bounds,
+    .end = add_counted,
     .write = write_result,
     .find_measure = find_measure,
     .measure = take_measure,

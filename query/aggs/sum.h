@@ -36,20 +36,26 @@ static inline int64_t double_magnitude(uint64_t bits)
     return fraction + (double_exponent(bits) ? INT64_C(1) << 52 : fraction);
 }
 
-static inline void exact_sum_add_scaled(exact_sum *sum, int64_t amount, unsigned exponent)
+static inline void exact_sum_add_scaled(exact_sum *sum, wide_integer amount, unsigned exponent)
 {
     const unsigned band = exponent / SUM_BAND_BITS;
     if (band > sum->top)
         exact_sum_raise(sum, band);
     if (sum->top - band < SUM_BINS)
-        sum->bins[sum->top - band] += (wide_integer)amount * (INT64_C(1) << exponent % SUM_BAND_BITS);
+        sum->bins[sum->top - band] += amount * (INT64_C(1) << exponent % SUM_BAND_BITS);
+}
+
+static inline void exact_sum_add_times(exact_sum *sum, double value, uint32_t times)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const int64_t amount = bits >> 63 ? -double_magnitude(bits) : double_magnitude(bits);
+    exact_sum_add_scaled(sum, (wide_integer)amount * times, double_exponent(bits));
 }
 
 static inline void exact_sum_add(exact_sum *sum, double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    exact_sum_add_scaled(sum, bits >> 63 ? -double_magnitude(bits) : double_magnitude(bits), double_exponent(bits));
+    exact_sum_add_times(sum, value, 1);
 }
 
 /* Magnitudes by sign and exponent. Zeroed at first, and again after each use. */

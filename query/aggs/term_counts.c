@@ -55,6 +55,18 @@ void term_counts_add(term_counts *counts, const agg_chunk *ordinals)
     }
 }
 
+void term_counts_add_one(term_counts *counts, uint32_t ordinal, uint32_t doc_count)
+{
+    counts->by_ordinal[ordinal] += doc_count;
+    counts->stretch_is_used[ordinal >> STRETCH_SHIFT] = true;
+}
+
+void term_counts_add_all(term_counts *counts, const field_terms *terms)
+{
+    terms_doc_freqs(counts->by_ordinal, terms);
+    memset(counts->stretch_is_used, true, (terms->dictionary.count >> STRETCH_SHIFT) + 1);
+}
+
 static void add_term(buffer *run, slice term, uint64_t count)
 {
     uint8_t *to = buffer_reserve(run, term.size + 2 * VARINT_BYTES_MAX);

@@ -18,6 +18,8 @@ status term_counts_open(term_counts **out, agg_work *work, error_info *err);
 /* `terms` is the dictionary of the current segment. */
 status term_counts_begin(term_counts *counts, const dictionary *terms, error_info *err);
 void term_counts_add(term_counts *counts, const agg_chunk *ordinals);
+void term_counts_add_one(term_counts *counts, uint32_t ordinal, uint32_t doc_count);
+void term_counts_add_all(term_counts *counts, const field_terms *terms); /* Every document of the segment. */
 status term_counts_end(term_counts *counts, error_info *err);
 
 /* All terms so far, each once, for term_counts_next. They expire at the next term_counts_end. */

@@ -3,11 +3,14 @@
  *     aggregations, or scores of all matches    every match is listed
  *     only the total                            matches are counted as bits
  *     only hits                                 windows, blocks and documents that cannot enter are passed
+ *
+ * No sweep is needed where the order of a column's values gives the total, the buckets or the hits.
  */
 #include "query/executor/executor.h"
+#include "indexer/segment/value_order.h"
 #include "query/aggs/aggs.h"
 #include "query/segments/match.h"
-#include "query/segments/top.h"
+#include "query/segments/shortlist.h"
 #include <math.h>
 
 enum {
@@ -22,7 +25,7 @@ struct executor {
     const weight *query;
     const weight *post_filter; /* Only with aggregations; otherwise it is a part of `query`. */
     bool scored;
-    bool lists_all;
+    bool scores_all;    /* The best score is wanted, and does not order the hits. */
     top_collector *top; /* NULL if no hits are wanted. */
     uint64_t total;
     float max_score;
@@ -33,6 +36,8 @@ struct executor {
     /* The current segment. */
     segment_scope scope;
     matcher *root, *post;
+    bool aggregates; /* The aggregations have yet to see its matches. */
+    bool lists_all;
     bool counted; /* Its share of the total is in already. */
 };
 
@@ -97,7 +102,7 @@ status executor_open(executor **out, arena *memory, const search_spec *spec, con
     e->scored = executor_needs_scores(spec);
     e->max_score = -INFINITY;
     const bool best_first = spec->sort.keys->kind == SORT_SCORE && spec->sort.keys->descending;
-    e->lists_all = spec->aggs != NULL || (spec->scores && spec->size > 0 && !best_first);
+    e->scores_all = spec->scores && spec->size > 0 && !best_first;
 
     const status rc = weigh_queries(e, memory, &(weight_corpus){spec->schema, corpus, corpus_count}, err);
     return rc == STATUS_OK && spec->size > 0 ? top_open(&e->top, memory, spec->size, spec->after, err) : rc;
@@ -192,7 +197,7 @@ static float min_score_of(const executor *e)
 static status take_all(executor *e, window w, error_info *err)
 {
     size_t count = list_window(e, w, min_score_of(e));
-    if (e->spec->aggs != NULL && count > 0) {
+    if (e->aggregates && count > 0) {
         const status rc = aggs_collect(e->spec->aggs, e->room->docs, scores_of(e), count, err);
         if (rc != STATUS_OK)
             return rc;
@@ -287,32 +292,41 @@ static status sweep(executor *e, uint32_t first, uint32_t end, error_info *err)
     return rc;
 }
 
-/* Counts the segment by itself where that is cheap, which frees the sweep to pass what cannot enter. */
-static status count_ahead(executor *e, error_info *err)
+/* Whether the segment's share of the total can be taken apart from its hits. */
+static bool may_count_ahead(const executor *e)
+{
+    return is_counting(e) && !e->spec->has_min_score && e->post_filter == NULL;
+}
+
+/* Takes the count from the matcher, if that knows it or enough of it. */
+static void count_known(executor *e)
 {
     const matcher *root = e->root;
     const uint32_t doc_count = e->matching.doc_count;
     const uint32_t dead = doc_count - e->scope.documents.live_count;
     const uint32_t least = root->least > dead ? root->least - dead : 0;
-    if (!is_counting(e) || e->spec->has_min_score || e->post_filter != NULL)
-        return STATUS_OK;
     if (e->total + least >= e->spec->count_limit || (root->counted && (dead == 0 || root->least == doc_count))) {
         e->total += least;
         e->counted = true;
-        return STATUS_OK;
     }
-    if (!e->scored || e->lists_all || root->slow || root->least < POSTINGS_BLOCK)
-        return STATUS_OK;
+    /* An order, once there is one, lets the matcher of a range know its count. */
+    if (root->range != NULL && dead == 0 && !e->lists_all && e->spec->count_limit == UINT64_MAX)
+        value_order_wish(root->range->values, &e->matching.memory);
+}
 
-    matcher *counter;
-    status rc = matcher_open(&counter, &e->matching, e->query);
-    for (uint32_t doc = 0; rc == STATUS_OK && is_counting(e) && (doc = matcher_peek(counter, doc)) < doc_count;) {
+/* Counts the segment by itself, which frees the search for hits to pass what cannot enter. */
+static status count_ahead(executor *e, error_info *err)
+{
+    const uint32_t doc_count = e->matching.doc_count;
+    status rc = STATUS_OK;
+    for (uint32_t doc = 0; rc == STATUS_OK && is_counting(e) && (doc = matcher_peek(e->root, doc)) < doc_count;) {
         const window w = window_at(doc, WINDOW_DOCS, doc_count);
         uint64_t bits[WINDOW_WORDS];
-        count_window(e, counter, w, bits);
+        count_window(e, e->root, w, bits);
         rc = check_deadline(e, err);
         doc = w.end;
     }
+    matcher_rewind(e->root);
     e->counted = true;
     return rc;
 }
@@ -326,19 +340,52 @@ static status sweep_best_first(executor *e, error_info *err)
     status rc = sweep(e, start, doc_count, err);
     if (rc != STATUS_OK || start == 0)
         return rc;
-    rc = matcher_open(&e->root, &e->matching, e->query);
-    return rc == STATUS_OK ? sweep(e, 0, start, err) : rc;
+    matcher_rewind(e->root);
+    return sweep(e, 0, start, err);
+}
+
+/* STATUS_DONE if that would not do for the aggregations, or for the rest of the search. */
+static status aggregate_by_counts(executor *e, error_info *err)
+{
+    const matcher *root = e->root;
+    const bool all = root->least == e->matching.doc_count;
+    if (e->spec->aggs == NULL || e->scored || e->post_filter != NULL ||
+        e->scope.documents.live_count < e->matching.doc_count || (!all && root->range == NULL))
+        return STATUS_DONE;
+    return aggs_count(e->spec->aggs, all ? NULL : root->range, err);
+}
+
+static status find_hits(executor *e, error_info *err)
+{
+    const matcher *root = e->root;
+    status rc = STATUS_OK;
+    if (!e->lists_all && e->top == NULL && !is_counting(e))
+        return STATUS_OK;
+    if (!e->lists_all && !e->scored && e->top != NULL) {
+        rc = shortlist_search(e->top, &e->matching, e->root, e->query);
+        if (rc != STATUS_DONE)
+            return rc == STATUS_OK ? count_ahead(e, err) : rc;
+    }
+    const bool counts_first = e->scored && !e->lists_all && !root->slow && root->least >= POSTINGS_BLOCK;
+    rc = counts_first && may_count_ahead(e) ? count_ahead(e, err) : STATUS_OK;
+    return rc == STATUS_OK ? sweep_best_first(e, err) : rc;
 }
 
 static status search_segment(executor *e, error_info *err)
 {
-    status rc = e->post_filter != NULL ? matcher_open(&e->post, &e->matching, e->post_filter) : STATUS_OK;
-    if (rc == STATUS_OK)
-        rc = count_ahead(e, err);
+    const search_spec *spec = e->spec;
+    status rc = aggregate_by_counts(e, err);
+    e->aggregates = spec->aggs != NULL && rc == STATUS_DONE;
+    e->lists_all = e->aggregates || e->scores_all;
+    if (rc != STATUS_OK && rc != STATUS_DONE)
+        return rc;
+    if (may_count_ahead(e))
+        count_known(e);
+    rc = e->post_filter != NULL ? matcher_open(&e->post, &e->matching, e->post_filter) : STATUS_OK;
     if (rc == STATUS_OK && e->top != NULL)
-        rc = top_begin(e->top, &e->scope, &e->spec->sort, err);
+        rc = top_begin(e->top, &e->scope, &spec->sort, err);
     if (rc == STATUS_OK)
-        rc = sweep_best_first(e, err);
+        rc = find_hits(e, err);
     if (rc == STATUS_OK && e->matching.out_of_memory)
         rc = error_no_memory(err);
     return rc == STATUS_OK && e->top != NULL ? top_end(e->top, err) : rc;

@@ -4,15 +4,21 @@
 static const float K1 = 1.2F;
 static const float B = 0.75F;
 
+static float lengths[UINT8_MAX + 1]; /* By norm. */
+
+__attribute__((constructor)) static void fill_lengths(void)
+{
+    for (size_t norm = 0; norm < COUNT_OF(lengths); norm++)
+        lengths[norm] = (float)norm_decode((uint8_t)norm);
+}
+
 void bm25_field_init(bm25_field *out, field_statistics statistics)
 {
     out->doc_count = statistics.doc_count;
     const float average =
         statistics.doc_count ? (float)((double)statistics.token_count / (double)statistics.doc_count) : 1.0F;
-    for (size_t norm = 0; norm < COUNT_OF(out->inverse_norms); norm++)
-        out->inverse_norms[norm] = (float)norm_decode((uint8_t)norm);
-    for (size_t norm = 0; norm < COUNT_OF(out->inverse_norms); norm++)
-        out->inverse_norms[norm] = 1.0F / (K1 * ((1.0F - B) + B * out->inverse_norms[norm] / average));
+    for (size_t norm = 0; norm < COUNT_OF(lengths); norm++)
+        out->inverse_norms[norm] = 1.0F / (K1 * ((1.0F - B) + B * lengths[norm] / average));
 }
 
 float bm25_idf(const bm25_field *field, uint64_t doc_freq)

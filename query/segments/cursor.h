@@ -3,29 +3,38 @@
 #include "query/segments/bm25.h"
 
 typedef struct term_cursor {
-    uint32_t at;   /* In the decoded block. */
-    uint32_t last; /* The decoded block's last document; 0 while `decoded` is false. */
-    bool decoded;
+    uint32_t at;      /* In the current block. */
+    uint32_t last;    /* The current block's last document; 0 if there is none. */
+    bool decoded;     /* Its documents are listed. */
     uint32_t shallow; /* No block before this one is of use any more. */
     uint32_t bounded; /* The block whose scores `bound` is the best of. */
     float bound;
     postings list;
 } term_cursor;
 
-static inline void cursor_open(term_cursor *c, const field_terms *terms, uint32_t ordinal)
+static inline void cursor_rewind(term_cursor *c)
 {
     c->at = c->last = c->shallow = 0;
     c->decoded = false;
     c->bounded = UINT32_MAX;
-    postings_open(&c->list, terms, ordinal);
+    postings_rewind(&c->list);
 }
 
-/* Call it after anything that may have decoded another block. */
-static inline void cursor_rewind_block(term_cursor *c)
+static inline void cursor_open(term_cursor *c, const field_terms *terms, uint32_t ordinal)
+{
+    postings_open(&c->list, terms, ordinal);
+    cursor_rewind(c);
+}
+
+/* Call it after anything that may have entered another block. */
+static inline void cursor_enter_block(term_cursor *c)
 {
     c->at = 0;
-    c->decoded = c->list.count > 0;
-    c->last = c->decoded ? c->list.docs[c->list.count - 1] : 0;
+    c->decoded = c->list.count > 0 && c->list.bits == NULL;
+    if (c->decoded)
+        c->last = c->list.docs[c->list.count - 1];
+    else
+        c->last = c->list.count > 0 ? postings_block_last(&c->list, c->list.block) : 0;
 }
 
 /* The first position from `at` on whose document is at least `target`. The block's padding ends
@@ -45,12 +54,33 @@ static inline uint32_t cursor_seek(term_cursor *c, uint32_t target)
 {
     if (!c->decoded || c->last < target) {
         const bool found = postings_seek(&c->list, target);
-        cursor_rewind_block(c);
+        cursor_enter_block(c);
         if (!found)
             return DOC_NONE;
     }
     c->at = block_search(c->list.docs, c->at, target);
     return c->list.docs[c->at];
+}
+
+/* Whether the term is in the document. Unlike a seek, it need not decode a block. */
+static inline bool cursor_has(term_cursor *c, uint32_t doc)
+{
+    if (c->last < doc || c->last == 0) {
+        const bool found = postings_reach(&c->list, doc);
+        cursor_enter_block(c);
+        if (!found)
+            return false;
+    }
+    if (!c->decoded)
+        return doc >= c->list.bits_first && postings_bits_have(&c->list, doc);
+    c->at = block_search(c->list.docs, c->at, doc);
+    return c->list.docs[c->at] == doc;
+}
+
+/* The place in the current block of a document that the cursor has just found. */
+static inline uint32_t cursor_index(const term_cursor *c, uint32_t doc)
+{
+    return c->decoded ? c->at : postings_bits_index(&c->list, doc);
 }
 
 static inline float cursor_block_bound(term_cursor *c, bm25 scorer, uint32_t block)

@@ -244,6 +244,15 @@ static size_t all_probe(matcher *base, const uint32_t *docs, size_t count, uint3
     return narrow(m, &c, 0, scores);
 }
 
+static void all_rewind(matcher *base)
+{
+    const match_all_clauses *clauses = &((all_matcher *)base)->clauses;
+    for (size_t i = 0; i < clauses->required.count; i++)
+        matcher_rewind(clauses->required.items[i]);
+    matcher_rewind(clauses->optional);
+    matcher_rewind(clauses->excluded);
+}
+
 /* A slow clause goes after others that match up to this many times as much. */
 static uint64_t order_of(const matcher *m)
 {
@@ -278,7 +287,7 @@ static void summarise(all_matcher *m)
 
 status match_all(matcher **out, matcher_context *context, const match_all_clauses *clauses, size_t depth)
 {
-    static const matcher_ops ops = {all_peek, all_mark, all_list, all_probe, all_bound};
+    static const matcher_ops ops = {all_peek, all_mark, all_list, all_probe, all_bound, all_rewind};
     const matcher_set required = clauses->required;
     if (required.count == 1 && clauses->excluded == NULL && clauses->optional == NULL) {
         *out = required.items[0];

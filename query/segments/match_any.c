@@ -226,6 +226,13 @@ static size_t any_probe(matcher *base, const uint32_t *docs, size_t count, uint3
     return kept;
 }
 
+static void any_rewind(matcher *base)
+{
+    const any_matcher *m = (const any_matcher *)base;
+    for (size_t i = 0; i < m->count; i++)
+        matcher_rewind(m->clauses[i].matcher);
+}
+
 static void summarise(any_matcher *m, uint32_t doc_count)
 {
     uint64_t cost = 0;
@@ -248,7 +255,7 @@ static void summarise(any_matcher *m, uint32_t doc_count)
 status match_any(matcher **out, matcher_context *context, matcher_set clauses, size_t minimum, float tie_breaker,
                  size_t depth)
 {
-    static const matcher_ops ops = {any_peek, any_mark, any_list, any_probe, any_bound};
+    static const matcher_ops ops = {any_peek, any_mark, any_list, any_probe, any_bound, any_rewind};
     *out = NULL;
     if (clauses.count == 0 || clauses.count < minimum)
         return STATUS_OK;

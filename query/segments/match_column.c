@@ -1,19 +1,33 @@
-/* The matcher of a range or a set of numbers, which reads a column. */
+/* The matcher of a range or a set of numbers.
+ *
+ * It scans the column. But once that has cost as much as listing all its matches from the order of the
+ * values would, it does that: at once for a few matches, and never if the search ends early.
+ */
+#include "indexer/segment/value_order.h"
 #include "query/segments/kinds.h"
 
 enum {
-    SAMPLES = 64,      /* Values read to guess how many match. */
+    SAMPLES = 32,      /* Values read to guess how many match. */
     SCAN_SPEEDUP = 32, /* Values that a scan passes in the time that a posting takes. */
+    SCANNED_PER_LISTED = 32,
+    SCANNED_PER_SOUGHT = 2048,
     BATCH = 256,
     SIEVE_BITS_LOG2 = 15,
 };
 
 typedef struct column_matcher {
     matcher base;
-    const column *values;
-    query_number_range range;
+    matcher_context *context;
+    column_range range;
     const query_numbers *among;
     uint64_t *sieve; /* A bit for the hash of each of `among`, which spares most searches of it. */
+
+    const value_order *order; /* Or NULL. */
+    value_places *places;     /* In it, of the range or of each of `among`. */
+    size_t place_count;
+    uint64_t scanned;     /* Documents so far. */
+    const uint32_t *docs; /* All matches, once they are listed. */
+    uint32_t at;          /* In those. */
 } column_matcher;
 
 static uint32_t sieve_bit(int64_t value)
@@ -44,8 +58,8 @@ static size_t column_probe(matcher *base, const uint32_t *docs, size_t count, ui
     uint32_t owners[BATCH];
     column_position at = {0};
     size_t kept = 0;
-    for (size_t read; (read = column_gather(values, owners, BATCH, &at, m->values, docs, count)) > 0;) {
-        if (m->values->multi) {
+    for (size_t read; (read = column_gather(values, owners, BATCH, &at, m->range.values, docs, count)) > 0;) {
+        if (m->range.values->multi) {
             for (size_t i = 0; i < read; i++)
                 if (accepts(m, values[i]) && (kept == 0 || found[kept - 1] != owners[i]))
                     found[kept++] = owners[i];
@@ -59,15 +73,56 @@ static size_t column_probe(matcher *base, const uint32_t *docs, size_t count, ui
     return kept;
 }
 
+/* Whether the matches are listed, which happens when a scan of `count` more documents would make it due. */
+static bool is_listed(column_matcher *m, uint32_t count)
+{
+    m->scanned += count;
+    const uint32_t total = m->base.least;
+    if (m->docs != NULL || m->order == NULL || m->scanned + WINDOW_DOCS < (uint64_t)total * SCANNED_PER_LISTED ||
+        total > m->context->doc_count / SCANNED_PER_LISTED / 2)
+        return m->docs != NULL;
+    uint32_t *docs = arena_alloc(&m->context->memory, 2 * (size_t)total * sizeof *docs);
+    if (docs == NULL)
+        return false;
+    uint32_t *end = docs;
+    for (size_t i = 0; i < m->place_count; i++)
+        end = value_order_list(end, m->order, m->places[i]);
+    m->docs = value_order_sort_docs(docs, end, total, m->order);
+    return true;
+}
+
+static uint32_t seek_listed(column_matcher *m, uint32_t from)
+{
+    while (m->at < m->base.least && m->docs[m->at] < from)
+        m->at++;
+    return m->at < m->base.least ? m->docs[m->at] : DOC_NONE;
+}
+
+/* The listed matches in the window. */
+static const uint32_t *take_listed(size_t *count, column_matcher *m, window w)
+{
+    seek_listed(m, w.first);
+    const uint32_t first = m->at;
+    seek_listed(m, w.end);
+    *count = m->at - first;
+    return m->docs + first;
+}
+
 static void column_mark(matcher *base, window w, uint64_t *bits)
 {
-    const column_matcher *m = (const column_matcher *)base;
+    column_matcher *m = (column_matcher *)base;
+    if (is_listed(m, w.end - w.first)) {
+        size_t count;
+        const uint32_t *docs = take_listed(&count, m, w);
+        mark_docs(bits, w, docs, count);
+        return;
+    }
     if (m->among == NULL) {
-        column_match(bits, m->values, w.first, w.end, m->range.low, m->range.high);
+        column_match(bits, m->range.values, w.first, w.end, m->range.low, m->range.high);
         return;
     }
     uint64_t near[WINDOW_WORDS] = {0};
-    column_match(near, m->values, w.first, w.end, m->range.low, m->range.high);
+    column_match(near, m->range.values, w.first, w.end, m->range.low, m->range.high);
     for (size_t word = 0; word < window_words(w); word += BATCH / 64) {
         uint32_t docs[BATCH];
         uint32_t found[BATCH];
@@ -78,12 +133,25 @@ static void column_mark(matcher *base, window w, uint64_t *bits)
     }
 }
 
+static size_t column_list(matcher *base, window w, float floor, uint32_t *docs, float *scores)
+{
+    column_matcher *m = (column_matcher *)base;
+    if (!is_listed(m, 0))
+        return matcher_list_by_marking(base, w, floor, docs, scores);
+    size_t count;
+    const uint32_t *listed = take_listed(&count, m, w);
+    memcpy(docs, listed, count * sizeof *docs);
+    return count;
+}
+
 /* In a dense column, passes the blocks whose bounds rule them out. */
 static uint32_t column_peek(matcher *base, uint32_t from)
 {
-    const column_matcher *m = (const column_matcher *)base;
-    const series *values = &m->values->values;
-    if (!m->values->dense)
+    column_matcher *m = (column_matcher *)base;
+    const series *values = &m->range.values->values;
+    if (is_listed(m, 0))
+        return seek_listed(m, from);
+    if (!m->range.values->dense)
         return from;
     /* Looking no further than a few windows keeps repeated peeks from adding up to quadratic work. */
     for (int step = 0; step < 2 * WINDOW_DOCS / SERIES_BLOCK && from < values->count; step++) {
@@ -95,21 +163,51 @@ static uint32_t column_peek(matcher *base, uint32_t from)
     return from < values->count ? from : DOC_NONE;
 }
 
-static uint32_t guess_cost(const column_matcher *m)
+static void column_rewind(matcher *base)
 {
-    const series *values = &m->values->values;
+    ((column_matcher *)base)->at = 0;
+}
+
+static uint32_t guess_matches(const column_matcher *m)
+{
+    const column *c = m->range.values;
     uint64_t accepted = 0;
     for (uint64_t i = 0; i < SAMPLES; i++)
-        accepted += accepts(m, series_get(values, (uint32_t)(values->count * i / SAMPLES)));
-    const uint32_t matches = (uint32_t)(m->values->present_count * accepted / SAMPLES);
-    const uint32_t scan = m->values->present_count / SCAN_SPEEDUP;
-    return matches > scan ? matches : scan;
+        accepted += accepts(m, series_get(&c->values, (uint32_t)(c->values.count * i / SAMPLES)));
+    return (uint32_t)(c->present_count * accepted / SAMPLES);
+}
+
+static bool count_by_order(column_matcher *m)
+{
+    m->places = arena_alloc(&m->context->memory, m->place_count * sizeof *m->places);
+    for (size_t i = 0; m->places != NULL && i < m->place_count; i++) {
+        m->places[i] = m->among != NULL ? value_order_between(m->order, m->among->items[i], m->among->items[i])
+                                        : value_order_between(m->order, m->range.low, m->range.high);
+        m->base.least += m->places[i].end - m->places[i].first;
+    }
+    m->base.cost = m->base.least;
+    m->base.counted = true;
+    return m->places != NULL;
+}
+
+/* Finds out how many match: exactly where there is an order, which a narrow range wishes for. */
+static bool measure(column_matcher *m)
+{
+    const column *c = m->range.values;
+    m->place_count = m->among != NULL ? m->among->count : 1;
+    const bool seekable = m->place_count <= c->present_count / SCANNED_PER_SOUGHT;
+    const uint32_t matches = guess_matches(m);
+    const uint32_t scan = c->present_count / SCAN_SPEEDUP;
+    m->base.cost = matches > scan ? matches : scan;
+    if (seekable)
+        m->order = (matches == 0 ? value_order_wish : value_order_peek)(c, &m->context->memory);
+    return m->order == NULL || count_by_order(m);
 }
 
 status match_values(matcher **out, matcher_context *context, const schema_field *field, query_number_range range,
                     const query_numbers *among)
 {
-    static const matcher_ops ops = {column_peek, column_mark, matcher_list_by_marking, column_probe, NULL};
+    static const matcher_ops ops = {column_peek, column_mark, column_list, column_probe, NULL, column_rewind};
     *out = NULL;
     const column *values;
     const status rc = segment_column(&values, context->scope->documents.segment, field->number, context->err);
@@ -122,7 +220,9 @@ status match_values(matcher **out, matcher_context *context, const schema_field 
     column_matcher *m = arena_new(&context->memory, column_matcher);
     if (m == NULL)
         return error_no_memory(context->err);
-    *m = (column_matcher){.base.ops = &ops, .values = values, .range = range, .among = among};
+    *m = (column_matcher){
+        .base.ops = &ops, .context = context, .range = {values, range.low, range.high}, .among = among};
+    m->base.range = among == NULL ? &m->range : NULL;
     if (among != NULL) {
         m->sieve = arena_array(&context->memory, uint64_t, bitmap_words(UINT32_C(1) << SIEVE_BITS_LOG2));
         if (m->sieve == NULL)
@@ -130,7 +230,8 @@ status match_values(matcher **out, matcher_context *context, const schema_field 
         for (size_t i = 0; i < among->count; i++)
             bitmap_set(m->sieve, sieve_bit(among->items[i]));
     }
-    m->base.cost = guess_cost(m);
-    *out = &m->base;
+    if (!measure(m))
+        return error_no_memory(context->err);
+    *out = m->base.counted && m->base.least == 0 ? NULL : &m->base;
     return STATUS_OK;
 }

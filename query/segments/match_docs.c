@@ -88,9 +88,14 @@ static void words_mark(matcher *base, window w, uint64_t *bits)
         bits[i] |= words[i];
 }
 
+static void words_rewind(matcher *base)
+{
+    ((words_matcher *)base)->empty_until = 0;
+}
+
 status match_span(matcher **out, matcher_context *context, uint32_t first, uint32_t end)
 {
-    static const matcher_ops ops = {span_peek, span_mark, span_list, span_probe, NULL};
+    static const matcher_ops ops = {span_peek, span_mark, span_list, span_probe, NULL, NULL};
     *out = NULL;
     if (first >= end)
         return STATUS_OK;
@@ -104,7 +109,7 @@ status match_span(matcher **out, matcher_context *context, uint32_t first, uint3
 
 status match_words(matcher **out, matcher_context *context, const uint64_t *words)
 {
-    static const matcher_ops ops = {words_peek, words_mark, matcher_list_by_marking, words_probe, NULL};
+    static const matcher_ops ops = {words_peek, words_mark, matcher_list_by_marking, words_probe, NULL, words_rewind};
     *out = NULL;
     const size_t word_count = bitmap_words(context->doc_count);
     const uint32_t count = (uint32_t)bitmap_count(words, word_count);

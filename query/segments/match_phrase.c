@@ -1,7 +1,7 @@
 /* The matcher of a phrase, and of synonyms, which are a phrase of one slot.
  *
- * The slots leapfrog, rarest first, to a document that has them all. Its frequencies bound its score,
- * and only if that may be enough are its positions read.
+ * Each document of the rarest slot is looked for in the others. If it has them all, its frequencies bound
+ * its score. Only if that may be enough are its positions looked at: first as bits, which rule out nearly all.
  */
 #include "query/segments/cursor.h"
 #include "query/segments/kinds.h"
@@ -9,9 +9,18 @@
 #include "store/base/intern.h"
 #include <stdlib.h>
 
+enum { SIEVED_SLOP_END = 16 };
+
+typedef struct occurrence {
+    postings *list;
+    uint32_t index; /* In its current block. */
+} occurrence;
+
 typedef struct slot_reader {
     term_cursor *cursors; /* Of those of its terms that the segment has. */
     size_t cursor_count;
+    occurrence *found; /* In the current document. */
+    size_t found_count;
     uint64_t cost;
     phrase_word *word;
     uint32_t *positions;
@@ -39,17 +48,35 @@ static inline uint32_t slot_seek(slot_reader *slot, uint32_t target)
     return least;
 }
 
-static bool is_on(const term_cursor *c, uint32_t doc)
+static inline bool slot_has(slot_reader *slot, uint32_t doc)
 {
-    return c->decoded && c->list.docs[c->at] == doc;
+    slot->found_count = 0;
+    for (term_cursor *c = slot->cursors; c < slot->cursors + slot->cursor_count; c++)
+        if (cursor_has(c, doc))
+            slot->found[slot->found_count++] = (occurrence){&c->list, cursor_index(c, doc)};
+    return slot->found_count > 0;
 }
 
-static uint32_t slot_freq(const slot_reader *slot, uint32_t doc)
+static uint32_t slot_freq(const slot_reader *slot)
 {
     uint32_t freq = 0;
-    for (const term_cursor *c = slot->cursors; c < slot->cursors + slot->cursor_count; c++)
-        freq += is_on(c, doc) ? postings_freq(&c->list, c->at) : 0;
+    for (size_t i = 0; i < slot->found_count; i++)
+        freq += postings_freq(slot->found[i].list, slot->found[i].index);
     return freq;
+}
+
+static inline uint64_t rotate_down(uint64_t bits, uint32_t by)
+{
+    return bits >> (by % 64) | bits << ((0 - by) % 64);
+}
+
+/* A bit, modulo 64, for each place where the phrase would start were the slot's word in its place. */
+static inline uint64_t slot_starts(const slot_reader *slot)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < slot->found_count; i++)
+        bits |= postings_position_bits(slot->found[i].list, slot->found[i].index);
+    return rotate_down(bits, slot->word->offset);
 }
 
 static int compare_positions(const void *a, const void *b)
@@ -57,25 +84,19 @@ static int compare_positions(const void *a, const void *b)
     return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-/* The word's `count` is the slot's frequency already. */
-static bool slot_read_positions(slot_reader *slot, uint32_t doc, arena *memory)
+static bool slot_read_positions(slot_reader *slot, arena *memory)
 {
-    const uint32_t count = slot->word->count;
+    const uint32_t count = slot->word->count = slot_freq(slot);
     if (!arena_reserve(memory, slot->positions, slot->position_capacity, (size_t)count + PACKED_GROUP))
         return false;
-    slot->word->positions = slot->positions;
-    if (slot->cursor_count == 1) {
-        postings_positions(slot->positions, &slot->cursors->list, slot->cursors->at);
-        return true;
-    }
     uint32_t *to = slot->positions;
-    for (term_cursor *c = slot->cursors; c < slot->cursors + slot->cursor_count; c++) {
-        if (is_on(c, doc)) {
-            postings_positions(to, &c->list, c->at);
-            to += postings_freq(&c->list, c->at);
-        }
+    slot->word->positions = to;
+    for (const occurrence *o = slot->found; o < slot->found + slot->found_count; o++) {
+        postings_positions(to, o->list, o->index);
+        to += postings_freq(o->list, o->index);
     }
-    qsort(slot->positions, count, sizeof *slot->positions, compare_positions);
+    if (slot->found_count > 1)
+        qsort(slot->positions, count, sizeof *slot->positions, compare_positions);
     return true;
 }
 
@@ -84,22 +105,44 @@ static float score_of(const phrase_matcher *m, uint32_t doc, float freq)
     return bm25_score(m->scorer, freq, m->norms != NULL ? m->norms[doc] : BM25_NORM_OF_ONE);
 }
 
-/* The frequency in a document that all slots are on; 0 also if it would score under `floor`. */
-static float freq_in(phrase_matcher *m, uint32_t doc, float floor, bool once)
+/* The most often that the phrase can occur in the current document. */
+static float freq_bound(const phrase_matcher *m)
 {
     uint32_t least = UINT32_MAX;
     uint64_t sum = 0;
     for (size_t i = 0; i < m->count; i++) {
-        const uint32_t freq = m->slots[i].word->count = slot_freq(&m->slots[i], doc);
+        const uint32_t freq = slot_freq(&m->slots[i]);
         least = freq < least ? freq : least;
         sum += freq;
     }
+    return (float)(m->slop == 0 ? least : sum);
+}
+
+/* In an occurrence, every slot's start lies from the least of them to `slop` after it. */
+static bool starts_may_agree(const phrase_matcher *m)
+{
+    uint64_t agreed = UINT64_MAX;
+    for (size_t i = 0; i < m->count && agreed != 0 && m->slop < SIEVED_SLOP_END; i++) {
+        uint64_t starts = slot_starts(&m->slots[i]);
+        for (uint32_t step = 0; step < m->slop; step++)
+            starts |= rotate_down(starts, 1);
+        agreed &= starts;
+    }
+    return agreed != 0;
+}
+
+/* The frequency in a document; 0 also if it would score under `floor`. */
+static float freq_in(phrase_matcher *m, uint32_t doc, float floor, bool once)
+{
+    for (size_t i = 0; i < m->count; i++)
+        if (!slot_has(&m->slots[i], doc))
+            return 0;
     if (m->count == 1)
-        return (float)sum;
-    if (floor > 0 && score_of(m, doc, (float)(m->slop == 0 ? least : sum)) < floor)
+        return freq_bound(m);
+    if ((floor > 0 && score_of(m, doc, freq_bound(m)) < floor) || !starts_may_agree(m))
         return 0;
     for (size_t i = 0; i < m->count; i++) {
-        if (!slot_read_positions(&m->slots[i], doc, &m->context->memory)) {
+        if (!slot_read_positions(&m->slots[i], &m->context->memory)) {
             m->context->out_of_memory = true;
             return 0;
         }
@@ -108,16 +151,24 @@ static float freq_in(phrase_matcher *m, uint32_t doc, float floor, bool once)
                         : phrase_sloppy_freq(m->words, m->count, m->slop, once);
 }
 
-/* The first document from `target` on that has every slot, or any bound on it that is `end` or more. */
-static uint32_t align(phrase_matcher *m, uint32_t target, uint32_t end)
+/* The first document from `from` on that has the two rarest slots, or any that is `end` or more. */
+static inline uint32_t next_candidate(phrase_matcher *m, uint32_t from, uint32_t end)
 {
-    size_t agreed = 0;
-    while (agreed < m->count && target < end) {
-        const uint32_t doc = slot_seek(&m->slots[agreed], target);
-        agreed = doc == target || agreed == 0 ? agreed + 1 : 0;
-        target = doc;
+    if (m->count == 1 || m->slots[0].cursor_count > 1 || m->slots[1].cursor_count > 1)
+        return slot_seek(m->slots, from);
+    term_cursor *lead = m->slots[0].cursors;
+    term_cursor *second = m->slots[1].cursors;
+    for (; cursor_seek(lead, from) < end; from = lead->last + 1) {
+        /* The block's padding ends this loop too. */
+        const uint32_t *doc = lead->list.docs + lead->at;
+        while (*doc < end && !cursor_has(second, *doc))
+            doc++;
+        if (*doc != DOC_NONE) {
+            lead->at = (uint32_t)(doc - lead->list.docs);
+            return *doc;
+        }
     }
-    return target;
+    return end;
 }
 
 static uint32_t phrase_peek(matcher *base, uint32_t from)
@@ -128,7 +179,7 @@ static uint32_t phrase_peek(matcher *base, uint32_t from)
 static void phrase_mark(matcher *base, window w, uint64_t *bits)
 {
     phrase_matcher *m = (phrase_matcher *)base;
-    for (uint32_t doc = w.first; (doc = align(m, doc, w.end)) < w.end; doc++)
+    for (uint32_t doc = w.first; (doc = next_candidate(m, doc, w.end)) < w.end; doc++)
         if (freq_in(m, doc, 0, true) > 0)
             bitmap_set(bits, doc - w.first);
 }
@@ -150,7 +201,7 @@ static size_t phrase_list(matcher *base, window w, float floor, uint32_t *docs, 
     if (floor > 0 && phrase_bound(base, w, floor) < floor)
         return 0;
     size_t count = 0;
-    for (uint32_t doc = w.first; (doc = align(m, doc, w.end)) < w.end; doc++) {
+    for (uint32_t doc = w.first; (doc = next_candidate(m, doc, w.end)) < w.end; doc++) {
         const float freq = freq_in(m, doc, floor, scores == NULL);
         if (freq > 0 && scores != NULL)
             scores[count] = score_of(m, doc, freq);
@@ -165,8 +216,6 @@ static size_t phrase_probe(matcher *base, const uint32_t *docs, size_t count, ui
     phrase_matcher *m = (phrase_matcher *)base;
     size_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (align(m, docs[i], docs[i] + 1) != docs[i])
-            continue;
         const float freq = freq_in(m, docs[i], 0, scores == NULL);
         if (freq > 0 && scores != NULL)
             scores[kept] = score_of(m, docs[i], freq);
@@ -176,17 +225,28 @@ static size_t phrase_probe(matcher *base, const uint32_t *docs, size_t count, ui
     return kept;
 }
 
+static void phrase_rewind(matcher *base)
+{
+    const phrase_matcher *m = (const phrase_matcher *)base;
+    for (const slot_reader *slot = m->slots; slot < m->slots + m->count; slot++)
+        for (size_t i = 0; i < slot->cursor_count; i++)
+            cursor_rewind(&slot->cursors[i]);
+}
+
 static bool slot_open(slot_reader *slot, arena *memory, const field_terms *terms, query_terms wanted)
 {
     slot->cursors = arena_alloc(memory, wanted.count * sizeof *slot->cursors);
-    for (size_t i = 0; slot->cursors != NULL && i < wanted.count; i++) {
+    slot->found = arena_alloc(memory, wanted.count * sizeof *slot->found);
+    if (slot->cursors == NULL || slot->found == NULL)
+        return false;
+    for (size_t i = 0; i < wanted.count; i++) {
         const uint32_t ordinal = dictionary_find(&terms->dictionary, wanted.items[i]);
         if (ordinal != ORDINAL_NONE) {
             cursor_open(&slot->cursors[slot->cursor_count], terms, ordinal);
             slot->cost += slot->cursors[slot->cursor_count++].list.doc_freq;
         }
     }
-    return slot->cursors != NULL;
+    return true;
 }
 
 static void join_groups(phrase_word *words, size_t count, uint32_t earlier, uint32_t later)
@@ -251,7 +311,7 @@ static status open_slots(phrase_matcher *m, const field_terms *terms, const quer
 
 status match_phrase(matcher **out, matcher_context *context, const weight *leaf)
 {
-    static const matcher_ops ops = {phrase_peek, phrase_mark, phrase_list, phrase_probe, phrase_bound};
+    static const matcher_ops ops = {phrase_peek, phrase_mark, phrase_list, phrase_probe, phrase_bound, phrase_rewind};
     const query *q = leaf->query;
     const query_slot synonyms = {.terms = q->terms};
     const query_phrase phrase =

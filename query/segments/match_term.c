@@ -5,11 +5,15 @@
 enum {
     FREQUENT_ONE_IN = 256, /* A term in more than one document in this many is in nearly every window. */
     DENSE_ONE_IN = 10,     /* And from this on, its blocks are taken as bits much faster than they are decoded. */
+    FILLED_CANDIDATES_MIN = 16,
+    FILLED_PER_SOUGHT = 4,
+    DENSE_FILLED_PER_SOUGHT = 48,
 };
 
 typedef struct term_matcher {
     matcher base;
     bool frequent, dense;
+    uint32_t doc_count;
     bm25 scorer;
     const uint8_t *norms;
     term_cursor cursor;
@@ -24,10 +28,10 @@ static uint32_t term_peek(matcher *base, uint32_t from)
     return from <= postings_block_last(&m->cursor.list, m->cursor.list.block_count - 1) ? from : DOC_NONE;
 }
 
-/* Whether the decoded block shows that the window is empty. */
+/* Whether the cursor's place shows that the window is empty. */
 static bool is_past(const term_cursor *c, window w)
 {
-    return c->decoded && c->list.docs[c->at] >= w.end;
+    return c->decoded ? c->list.docs[c->at] >= w.end : c->list.block == c->list.block_count;
 }
 
 static void mark_decoded(term_cursor *c, window w, uint64_t *bits)
@@ -52,7 +56,7 @@ static void term_mark(matcher *base, window w, uint64_t *bits)
     const uint32_t block = c->list.block;
     postings_fill(bits, &c->list, w.first, w.end);
     if (c->list.block != block)
-        cursor_rewind_block(c);
+        cursor_enter_block(c);
 }
 
 /* Scores `count` documents of the decoded block, from the cursor on. */
@@ -121,18 +125,21 @@ static size_t probe_bits(matcher *base, const uint32_t *docs, size_t count, uint
 static size_t term_probe(matcher *base, const uint32_t *docs, size_t count, uint32_t *found, float *scores)
 {
     term_matcher *m = (term_matcher *)base;
-    if (scores == NULL && m->dense)
-        return probe_bits(base, docs, count, found);
     term_cursor *c = &m->cursor;
+    /* Filling bits costs less for each posting than a search does for each candidate, and never mispredicts. */
+    const uint64_t postings_spanned = (uint64_t)(docs[count - 1] - docs[0]) * base->cost / m->doc_count;
+    if (scores == NULL && count >= FILLED_CANDIDATES_MIN &&
+        postings_spanned < count * (m->dense ? DENSE_FILLED_PER_SOUGHT : FILLED_PER_SOUGHT))
+        return probe_bits(base, docs, count, found);
     size_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t doc = cursor_seek(c, docs[i]);
-        if (doc > docs[count - 1])
-            break;
-        if (scores != NULL && doc == docs[i])
-            scores[kept] = bm25_score(m->scorer, (float)postings_freq(&c->list, c->at), m->norms[doc]);
+    const window w = {.end = docs[count - 1] + 1};
+    for (uint32_t i = 0; i < count && !is_past(c, w); i++) {
+        const bool has = cursor_has(c, docs[i]);
+        if (scores != NULL && has)
+            scores[kept] =
+                bm25_score(m->scorer, (float)postings_freq(&c->list, cursor_index(c, docs[i])), m->norms[docs[i]]);
         found[kept] = i;
-        kept += doc == docs[i];
+        kept += has;
     }
     return kept;
 }
@@ -148,10 +155,15 @@ static float term_bound(matcher *base, window w, float floor)
     return cursor_seek(c, w.first) >= w.end ? 0 : cursor_bound(c, m->scorer, w.first, w.end);
 }
 
+static void term_rewind(matcher *base)
+{
+    cursor_rewind(&((term_matcher *)base)->cursor);
+}
+
 status match_term(matcher **out, matcher_context *context, const field_terms *terms, uint32_t ordinal,
                   const bm25 *scorer)
 {
-    static const matcher_ops ops = {term_peek, term_mark, term_list, term_probe, term_bound};
+    static const matcher_ops ops = {term_peek, term_mark, term_list, term_probe, term_bound, term_rewind};
     term_matcher *m = arena_alloc(&context->memory, sizeof *m);
     if (m == NULL)
         return error_no_memory(context->err);
@@ -160,6 +172,7 @@ status match_term(matcher **out, matcher_context *context, const field_terms *te
     m->base = (matcher){.ops = &ops, .cost = doc_freq, .least = doc_freq, .counted = true};
     m->frequent = m->cursor.list.block_count > 1 && doc_freq > context->doc_count / FREQUENT_ONE_IN;
     m->dense = m->frequent && doc_freq > context->doc_count / DENSE_ONE_IN;
+    m->doc_count = context->doc_count;
     m->norms = terms->norms;
     m->scorer = scorer != NULL ? *scorer : (bm25){0};
 

@@ -7,7 +7,7 @@
  *     list    its matches in order, with their scores: for the clause that leads
  *     probe   which of some candidates match, with their scores: for the clauses that follow
  *
- * Invariant: windows only move forward, and a matcher gets at most one of those calls for each.
+ * Invariant: windows only move forward until a rewind, and a matcher gets at most one of those calls for each.
  *            Matchers know nothing of deletes; whoever drives the root leaves those out.
  * Ownership: matchers live in their context's arena. NULL is the matcher that matches nothing.
  * Threads:   one at a time.
@@ -41,16 +41,25 @@ typedef struct matcher_ops {
     size_t (*probe)(matcher *m, const uint32_t *docs, size_t count, uint32_t *found, float *scores);
     /* No match in the window scores more. Only asked if `varies`; `floor` is what it will be held against. */
     float (*bound)(matcher *m, window w, float floor);
+    /* Goes back to before the first window. NULL if it keeps no place. */
+    void (*rewind)(matcher *m);
 } matcher_ops;
+
+/* The documents that have a value from `low` to `high` in a column. */
+typedef struct column_range {
+    const column *values;
+    int64_t low, high;
+} column_range;
 
 struct matcher {
     const matcher_ops *ops;
-    uint32_t cost;  /* About how many documents a full listing visits. */
-    uint32_t least; /* At least this many match, deleted ones included. */
-    bool counted;   /* Just `least` do. */
-    bool slow;      /* A candidate costs much more than a step through postings, as in a phrase. */
-    bool varies;    /* If not, each match scores `ceiling`, and `ops` are never asked for scores. */
-    float ceiling;  /* No match scores more. */
+    uint32_t cost;             /* About how many documents a full listing visits. */
+    uint32_t least;            /* At least this many match, deleted ones included. */
+    bool counted;              /* Just `least` do. */
+    bool slow;                 /* A candidate costs much more than a step through postings, as in a phrase. */
+    bool varies;               /* If not, each match scores `ceiling`, and `ops` are never asked for scores. */
+    float ceiling;             /* No match scores more. */
+    const column_range *range; /* If not NULL, it says just which documents match. */
 };
 
 /* Working room for a compound matcher during one call. Those at one depth share it. */
@@ -95,6 +104,13 @@ static inline window window_at(uint32_t doc, uint32_t size, uint32_t end)
 static inline uint32_t matcher_peek(matcher *m, uint32_t from)
 {
     return m->ops->peek(m, from);
+}
+
+/* Accepts NULL. */
+static inline void matcher_rewind(matcher *m)
+{
+    if (m != NULL && m->ops->rewind != NULL)
+        m->ops->rewind(m);
 }
 
 /* A common word adds so little towards a high `floor` that its many blocks are not worth reading. */

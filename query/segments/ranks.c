@@ -26,8 +26,7 @@ static inline uint64_t ordinal_rank(const rank_key *k, uint64_t ordinal)
     return (4 * ordinal + 4) ^ k->flip;
 }
 
-/* Of what the key's column holds. */
-static inline uint64_t stored_rank(const rank_key *k, int64_t stored)
+uint64_t ranks_of_stored(const rank_key *k, int64_t stored)
 {
     return k->terms != NULL ? ordinal_rank(k, (uint64_t)stored) : number_rank(k, stored);
 }
@@ -90,9 +89,8 @@ static status open_field(rank_key *k, segment *documents, error_info *err)
                                   !(field_type_is_floating(field->type) || field_type_is_floating(k->key->type)));
     k->direct = k->plain && values->dense;
     if (has_bytes) {
-        const field_terms *terms;
-        rc = segment_terms(&terms, documents, field->number, err);
-        k->terms = rc == STATUS_OK ? &terms->dictionary : k->terms;
+        rc = segment_terms(&k->postings, documents, field->number, err);
+        k->terms = rc == STATUS_OK ? &k->postings->dictionary : k->terms;
     }
     return rc;
 }
@@ -188,14 +186,14 @@ __attribute__((noinline)) static uint64_t field_rank(const rank_key *k, uint32_t
         return k->missing;
     const int64_t stored = choose(k, first, count);
     if (k->plain || k->terms != NULL)
-        return stored_rank(k, stored);
+        return ranks_of_stored(k, stored);
     return number_rank(k, sort_value_of(k->key, &(field_value){.number = stored}).number);
 }
 
 uint64_t rank_of(const rank_key *k, uint32_t doc, float score)
 {
     if (k->direct)
-        return stored_rank(k, series_get(&k->values->values, doc));
+        return ranks_of_stored(k, series_get(&k->values->values, doc));
     if (k->key->kind == SORT_SCORE)
         return number_rank(k, value_of_float(score));
     if (k->key->kind != SORT_FIELD)
@@ -213,7 +211,7 @@ void ranks_first(uint64_t *out, const ranker *r, const uint32_t *docs, const flo
         int64_t stored[RANK_BATCH];
         series_gather(stored, &k->values->values, docs, count);
         for (size_t i = 0; i < count; i++)
-            out[i] = stored_rank(k, stored[i]);
+            out[i] = ranks_of_stored(k, stored[i]);
     } else {
         for (size_t i = 0; i < count; i++)
             out[i] = rank_of(k, docs[i], 0);
@@ -251,8 +249,8 @@ static void bound_field(uint64_t *best, uint64_t *worst, const rank_key *k, uint
         widen(best, worst, k->missing);
     } else if (k->direct) {
         for (uint32_t block = first / SERIES_BLOCK; block <= (end - 1) / SERIES_BLOCK; block++) {
-            widen(best, worst, stored_rank(k, k->values->values.blocks[block].min));
-            widen(best, worst, stored_rank(k, k->values->values.blocks[block].max));
+            widen(best, worst, ranks_of_stored(k, k->values->values.blocks[block].min));
+            widen(best, worst, ranks_of_stored(k, k->values->values.blocks[block].max));
         }
     } else {
         *best = 0;
@@ -282,14 +280,19 @@ static int64_t stored_at(const rank_key *k, uint64_t rank)
     return k->terms != NULL ? (int64_t)((rank ^ k->flip) / 4) - 1 : rank_number(k, rank);
 }
 
+query_number_range ranks_stored_range(const rank_key *k, uint64_t low, uint64_t high)
+{
+    return (query_number_range){stored_at(k, k->flip ? high : low), stored_at(k, k->flip ? low : high)};
+}
+
 bool ranks_mark_between(uint64_t *bits, const ranker *r, uint32_t first, uint32_t end, uint64_t low, uint64_t high)
 {
     const rank_key *k = r->keys;
     if (!k->plain || (!k->values->dense && k->missing >= low && k->missing <= high))
         return false;
+    const query_number_range range = ranks_stored_range(k, low, high);
     if (low <= high)
-        column_match(bits, k->values, first, end, stored_at(k, k->flip ? high : low),
-                     stored_at(k, k->flip ? low : high));
+        column_match(bits, k->values, first, end, range.low, range.high);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* query/segments/ranks.h: a sort order as integers, inside one segment. Only this folder includes it.
+/* query/segments/ranks.h: a sort order as integers, inside one segment.
  *
  * A document's ranks are one uint64 for each sort key and a last one for its row key; whichever
  * ranks are lexicographically less come first. A number's rank is its bits. Term `i` of a
@@ -14,15 +14,17 @@
 #pragma once
 #include "query/segments/scope.h"
 #include "query/sort.h"
+#include "query/tree.h"
 
 enum { RANKS_MAX = SORT_KEYS_MAX + 1, RANK_BATCH = 256 };
 
 typedef struct rank_key {
     const sort_key *key;
-    uint64_t flip;           /* All ones if descending. */
-    uint64_t missing;        /* The rank of a document with no value. */
-    const column *values;    /* Of a field; NULL if no document has one. */
-    const dictionary *terms; /* If its values are strings. */
+    uint64_t flip;               /* All ones if descending. */
+    uint64_t missing;            /* The rank of a document with no value. */
+    const column *values;        /* Of a field; NULL if no document has one. */
+    const dictionary *terms;     /* If its values are strings. */
+    const field_terms *postings; /* If those are a field's. */
     bool by_id;
     bool plain;  /* No document has several values, and none needs converting. */
     bool direct; /* It is plain, and every document has a value. */
@@ -57,6 +59,10 @@ static inline int64_t rank_number(const rank_key *k, uint64_t rank)
 {
     return (int64_t)(rank ^ k->flip ^ (UINT64_C(1) << 63));
 }
+
+/* Of a `plain` key: the rank of what its column holds, and a range that has all from one rank to another. */
+uint64_t ranks_of_stored(const rank_key *k, int64_t stored);
+query_number_range ranks_stored_range(const rank_key *k, uint64_t low, uint64_t high);
 
 /* Sets bit d - first for each document whose first rank may be from `low` to `high`. False, setting
  * none, if the first key's column cannot tell. */

@@ -1,5 +1,4 @@
 #include "query/segments/top.h"
-#include "query/segments/ranks.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -74,6 +73,17 @@ static inline void copy_entry(uint64_t *to, const uint64_t *from, size_t words)
         to[i] = from[i];
 }
 
+/* The bar is then the last hit of earlier segments. */
+static void start_list(const top_collector *top, top_list *list)
+{
+    list->held = 0;
+    list->bounded = list->hit_count == top->size;
+    if (list->bounded) {
+        const sort_position last = sort_position_of(&list->hits[list->hit_count - 1]);
+        ranks_of_position(list->entries, &top->ranks, &last);
+    }
+}
+
 /* Readies a list for this segment's documents; NULL if memory ran out. */
 static top_list *enter(top_collector *top, size_t number)
 {
@@ -89,11 +99,7 @@ static top_list *enter(top_collector *top, size_t number)
         return NULL;
     top->entered[top->entered_count++] = number;
     list->entered = true;
-    list->bounded = list->hit_count == top->size;
-    if (list->bounded) {
-        const sort_position last = sort_position_of(&list->hits[list->hit_count - 1]);
-        ranks_of_position(list->entries, &top->ranks, &last);
-    }
+    start_list(top, list);
     return list;
 }
 
@@ -302,4 +308,15 @@ bool top_mark_hopeful(uint64_t *bits, const top_collector *top, uint32_t first, 
 uint32_t top_best_doc(const top_collector *top)
 {
     return ranks_best_doc(&top->ranks);
+}
+
+top_bounds top_get_bounds(const top_collector *top)
+{
+    return (top_bounds){&top->ranks, top->after != NULL ? top->after_ranks : NULL,
+                        top->lists->bounded ? top->lists->entries : NULL, top->size};
+}
+
+void top_forget(top_collector *top)
+{
+    start_list(top, top->lists);
 }

@@ -10,8 +10,7 @@
  * Threads:   one at a time.
  */
 #pragma once
-#include "query/segments/scope.h"
-#include "query/sort.h"
+#include "query/segments/ranks.h"
 
 typedef struct top_collector top_collector;
 
@@ -44,3 +43,15 @@ bool top_mark_hopeful(uint64_t *bits, const top_collector *top, uint32_t first, 
 
 /* Where the best documents are likely to be. Offering those first lets the rest be turned away. */
 uint32_t top_best_doc(const top_collector *top);
+
+/* A document can enter if its ranks are after `after` and before `bar`. Both may be NULL, and expire at an offer. */
+typedef struct top_bounds {
+    const ranker *ranker;
+    const uint64_t *after, *bar;
+    size_t size;
+} top_bounds;
+
+top_bounds top_get_bounds(const top_collector *top);
+
+/* Takes back all that list 0 has been offered of this segment. */
+void top_forget(top_collector *top);

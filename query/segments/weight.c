@@ -210,3 +210,16 @@ status weight_make(const weight **out, arena *memory, const query *q, bool score
     *out = root;
     return rc;
 }
+
+void weight_narrow_range(query_number_range *range, const weight *w, const schema_field *field)
+{
+    const query *q = w->query;
+    if (q->kind == QUERY_NUMBER_RANGE && q->field->number == field->number) {
+        range->low = q->number_range.low > range->low ? q->number_range.low : range->low;
+        range->high = q->number_range.high < range->high ? q->number_range.high : range->high;
+    }
+    for (size_t i = 0; i < w->must.count; i++)
+        weight_narrow_range(range, w->must.items[i], field);
+    for (size_t i = 0; i < w->filter.count; i++)
+        weight_narrow_range(range, w->filter.items[i], field);
+}

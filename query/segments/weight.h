@@ -35,3 +35,6 @@ typedef struct weight_corpus {
 
 status weight_make(const weight **out, arena *memory, const query *q, bool scored, const weight_corpus *corpus,
                    error_info *err);
+
+/* Narrows *range by the bounds that all matches must meet, of a field that has at most one number a document. */
+void weight_narrow_range(query_number_range *range, const weight *w, const schema_field *field);

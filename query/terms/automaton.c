@@ -14,6 +14,7 @@ struct automaton {
     uint16_t ascii_classes[0x80];
     uint16_t start;
     slice prefix;
+    sketch required;
     size_t cost;
 };
 
@@ -51,7 +52,7 @@ static bool only_step(const automaton *m, size_t *state, uint32_t *code)
 }
 
 static automaton *assemble(arena *a, const expressions *all, const intern_table *states, const number_stack *steps,
-                           uint32_t start)
+                           uint32_t start, sketch required)
 {
     automaton *m = arena_new(a, automaton);
     uint8_t *const prefix = arena_array(a, uint8_t, (size_t)states->count *UTF8_BYTES_MAX);
@@ -63,6 +64,7 @@ static automaton *assemble(arena *a, const expressions *all, const intern_table 
                      .class_count = all->borders.count,
                      .state_count = states->count,
                      .start = (uint16_t)start,
+                     .required = required,
                      .cost = all->cost};
     if (m->steps == NULL || m->accepting == NULL || m->class_starts == NULL)
         return NULL;
@@ -95,7 +97,8 @@ status automaton_compile(const automaton **out, arena *a, expressions *all, expr
         for (size_t c = 0; c < all->borders.count; c++)
             expressions_push(all, &steps, state_of(all, &states, expression_after(all, from, all->borders.items[c])));
     }
-    *out = all->failed ? NULL : assemble(a, all, &states, &steps, start);
+    const sketch required = expression_sketch(all, root);
+    *out = all->failed ? NULL : assemble(a, all, &states, &steps, start, required);
     intern_free(&states);
     free(steps.items);
     if (all->failed && !all->out_of_memory)
@@ -133,6 +136,11 @@ size_t automaton_cost(const automaton *machine)
 slice automaton_prefix(const automaton *machine)
 {
     return machine->prefix;
+}
+
+sketch automaton_sketch(const automaton *machine)
+{
+    return machine->required;
 }
 
 bool automaton_accepts(const automaton *machine, slice term, size_t *doomed)

@@ -39,6 +39,7 @@ size_t automaton_cost(const automaton *machine); /* Of compiling it. */
 
 /* What every accepted term starts with. */
 slice automaton_prefix(const automaton *machine);
+sketch automaton_sketch(const automaton *machine); /* Bits that the sketch of each has. */
 
 /* If the term is refused, *doomed is the size of its shortest prefix that no accepted term has,
  * or 0 if there is none; a sorted dictionary can skip all terms with that prefix. */

@@ -256,3 +256,65 @@ expression expression_after(expressions *all, expression e, uint32_t code)
     all->depth--;
     return rest;
 }
+
+/* What all matches of an expression have. The classes of their ends are SKETCH_CLASSES where they vary. */
+typedef struct outline {
+    sketch bits;
+    uint32_t first, last;
+} outline;
+
+static const outline NO_OUTLINE = {.first = SKETCH_CLASSES, .last = SKETCH_CLASSES};
+
+static outline outline_of_sequence(outline a, outline b)
+{
+    const uint32_t seam = a.last < SKETCH_CLASSES && b.first < SKETCH_CLASSES ? sketch_pair(a.last, b.first) : 0;
+    return (outline){{a.bits.classes | b.bits.classes, a.bits.pairs | b.bits.pairs | seam}, a.first, b.last};
+}
+
+static outline outline_of_either(outline a, outline b)
+{
+    return (outline){{a.bits.classes & b.bits.classes, a.bits.pairs & b.bits.pairs},
+                     a.first == b.first ? a.first : SKETCH_CLASSES,
+                     a.last == b.last ? a.last : SKETCH_CLASSES};
+}
+
+/* `known` has those of its operands. */
+static outline outline_of(const expressions *all, expression e, const outline *known)
+{
+    switch (kind_of(all, e)) {
+    case NODE_RANGE: {
+        const uint32_t class = sketch_class(operand(all, e, 0));
+        return operand(all, e, 0) == operand(all, e, 1) ? (outline){{UINT32_C(1) << class, 0}, class, class}
+                                                        : NO_OUTLINE;
+    }
+    case NODE_THEN:
+        return outline_of_sequence(known[operand(all, e, 0)], known[operand(all, e, 1)]);
+    case NODE_OR: {
+        outline shared = known[operand(all, e, 0)];
+        for (size_t i = 1; i < operand_count(all, e); i++)
+            shared = outline_of_either(shared, known[operand(all, e, i)]);
+        return shared;
+    }
+    case NODE_AND:
+        return known[operand(all, e, 0)];
+    case NODE_REPEAT:
+        return operand(all, e, 1) > 0 ? known[operand(all, e, 0)] : NO_OUTLINE;
+    default:
+        return NO_OUTLINE;
+    }
+}
+
+sketch expression_sketch(expressions *all, expression e)
+{
+    outline *known = calloc((size_t)e + 1, sizeof *known);
+    if (known == NULL) {
+        all->failed = all->out_of_memory = true;
+        return NO_OUTLINE.bits;
+    }
+    /* Operands are numbered before what is made of them. */
+    for (expression each = 0; each <= e; each++)
+        known[each] = outline_of(all, each, known);
+    const sketch bits = known[e].bits;
+    free(known);
+    return bits;
+}

@@ -7,6 +7,7 @@
  * Errors stick: once `failed` is set every call gives EXPRESSION_NOTHING.
  */
 #pragma once
+#include "indexer/segment/sketch.h"
 #include "store/base/buffer.h"
 #include "store/base/intern.h"
 
@@ -57,3 +58,6 @@ bool expression_takes_empty(const expressions *all, expression e);
 
 /* What must follow `code` in a string that `e` matches. */
 expression expression_after(expressions *all, expression e, uint32_t code);
+
+/* Bits that the sketch of every string that `e` matches has. */
+sketch expression_sketch(expressions *all, expression e);

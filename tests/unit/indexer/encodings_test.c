@@ -7,7 +7,7 @@
 
 enum { COUNT_MAX = 256, LETTERS_MAX = 6, RUN_MAX = 70, STRINGS_MAX = 600 };
 
-static void check_narrow(const uint8_t *packed, unsigned width, const uint64_t *values, size_t count, rng *r)
+static void check_narrow(const uint8_t *packed, unsigned width, const uint64_t *values, size_t count)
 {
     uint32_t got[COUNT_MAX];
     packed_unpack(got, packed, width, count, 5);
@@ -20,11 +20,18 @@ static void check_narrow(const uint8_t *packed, unsigned width, const uint64_t *
         sum += 1 + (uint32_t)values[i];
         assert_int_equal(got[i], sum);
     }
+}
+
+static void check_any(const uint8_t *packed, unsigned width, const uint64_t *values, size_t count, rng *r)
+{
+    uint64_t got[COUNT_MAX];
+    packed_unpack_wide(got, packed, width, count);
+    assert_memory_equal(got, values, count * sizeof *got);
 
     const uint64_t a = values[rng_below(r, count)];
     const uint64_t b = values[rng_below(r, count)];
-    const uint32_t low = (uint32_t)(a < b ? a : b);
-    const uint32_t high = (uint32_t)(a < b ? b : a);
+    const uint64_t low = a < b ? a : b;
+    const uint64_t high = a < b ? b : a;
     uint64_t bits[COUNT_MAX / 64] = {0};
     packed_match((uint8_t *)bits, packed, width, count, low, high);
     for (uint32_t i = 0; i < count; i++)
@@ -53,7 +60,8 @@ static void every_width_reads_back(void **state)
         for (size_t i = 0; i < count; i++)
             assert_int_equal(packed_get(packed, width, i), values[i]);
         if (width <= 32)
-            check_narrow(packed, width, values, count, &r);
+            check_narrow(packed, width, values, count);
+        check_any(packed, width, values, count, &r);
         free(packed);
         buffer_free(&bytes);
     }
@@ -148,6 +156,10 @@ static void a_dictionary_finds_and_seeks(void **state)
         dictionary d;
         slice in = buffer_slice(&bytes);
         require(dictionary_load(&d, &in) && in.size == 0);
+        check_lookups(&d, strings, &memory, &r);
+        uint64_t heads[STRINGS_MAX / DICTIONARY_BLOCK + 1];
+        dictionary_fill_heads(heads, &d);
+        d.heads = d.count > 0 ? heads : NULL;
         check_lookups(&d, strings, &memory, &r);
         dictionary_writer_free(&writer);
         buffer_free(&bytes);

@@ -1,7 +1,7 @@
 /* The arithmetic under the aggregations: exact sums, selection by rank, and numbered keys. */
 #include "query/aggs/format.h"
 #include "query/aggs/numbering.h"
-#include "query/aggs/select.h"
+#include "query/aggs/sample.h"
 #include "query/aggs/sum.h"
 #include "tests/support/check.h"
 #include <float.h>
@@ -82,10 +82,31 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Adds some of the values one by one, and the rest as up to three ascending lists of counts. */
+static sample sample_of(arena *memory, int64_t *values, size_t count, rng *r)
+{
+    static repeated_value counted[VALUES_MAX];
+    sample s = {0};
+    size_t done = count >> rng_below(r, 9);
+    require(sample_add(&s, memory, values, done));
+    for (size_t lists = 3; lists > 0; lists--) {
+        const size_t end = done + (count - done) / lists;
+        qsort(values + done, end - done, sizeof *values, compare_numbers);
+        size_t distinct = 0;
+        for (; done < end; done++) {
+            if (distinct == 0 || counted[distinct - 1].value != values[done])
+                counted[distinct++] = (repeated_value){values[done], 0};
+            counted[distinct - 1].count++;
+        }
+        require(sample_add_repeated(&s, memory, counted, distinct));
+    }
+    return s;
+}
+
 static void selection_agrees_with_sorting(void **state)
 {
     (void)state;
-    static int64_t values[VALUES_MAX], sorted[VALUES_MAX], spare[VALUES_MAX];
+    static int64_t values[VALUES_MAX], sorted[VALUES_MAX];
     rng r = rng_start(3);
     for (int round = 0; round < 300; round++) {
         const size_t count = 1 + rng_below(&r, rng_one_in(&r, 3) ? 60 : VALUES_MAX);
@@ -95,7 +116,11 @@ static void selection_agrees_with_sorting(void **state)
         qsort(sorted, count, sizeof *sorted, compare_numbers);
         const size_t ranks[] = {0, count / 100, count / 2, count / 2, count * 9 / 10, count - 1};
         int64_t chosen[COUNT_OF(ranks)];
-        select_ranks(chosen, ranks, COUNT_OF(ranks), values, spare, count);
+        arena memory = {0};
+        sample all = sample_of(&memory, values, count, &r);
+        assert_int_equal(sample_size(&all), count);
+        require(sample_select(chosen, ranks, COUNT_OF(ranks), &all, &(sample){0}, &memory));
+        arena_free(&memory);
         for (size_t i = 0; i < COUNT_OF(ranks); i++)
             assert_int_equal(chosen[i], sorted[ranks[i]]);
     }

@@ -103,8 +103,10 @@ static void walks_find_what_naive_matchers_do(void **state)
     buffer bytes = {0};
     dictionary all;
     make_dictionary(&all, &bytes, terms, &r);
+    derived sketches_of_all = {0};
     size_t matches = 0;
     for (int round = 0; round < 600; round++) {
+        all.sketches = rng_one_in(&r, 2) ? &sketches_of_all : NULL;
         query leaf = {.kind = round % 10 == 0 ? QUERY_PREFIX : round % 3 == 0 ? QUERY_PATTERN : QUERY_FUZZY};
         const word given = random_word(&r, leaf.kind == QUERY_PATTERN);
         if (leaf.kind == QUERY_PATTERN) {
@@ -125,16 +127,21 @@ static void walks_find_what_naive_matchers_do(void **state)
         }
     }
     assert_true(matches > 10000);
+    assert_non_null(derived_peek(&sketches_of_all, test_arena()));
+    derived_free(&sketches_of_all);
     buffer_free(&bytes);
 }
 
 static void check_terms(const automaton *machine, const char *pattern, const char *list, bool accepted)
 {
+    const sketch required = automaton_sketch(machine);
     slice term, rest = slice_of_string(list);
     for (bool more = rest.size > 0; more;) {
         size_t doomed;
         more = slice_cut(&term, &rest, ',');
-        if (automaton_accepts(machine, term, &doomed) != accepted)
+        const bool sifted_out =
+            (required.classes & ~sketch_of(term).classes) | (required.pairs & ~sketch_of(term).pairs);
+        if (automaton_accepts(machine, term, &doomed) != accepted || (accepted && sifted_out))
             fail_msg("/%s/ is wrong about [%.*s]", pattern, SLICE_ARGS(term));
     }
 }
@@ -154,6 +161,7 @@ static void reads_lucenes_regexps(void **state)
         {"#|a()", "a", "a", ",#"},
         {"x<8-120>", "x", "x8,x008,x99,x120", "x7,x121,x"},
         {"<09-11>", "", "09,10,11", "9,08,12,010"},
+        {"x(ab|cb)+(de)?f", "x", "xabf,xcbabdef", "xf,xabdf"},
         {"(a*)*b{0,}", "", ",aab,bb", "ba"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
