@@ -10,7 +10,7 @@ const SAMPLE_LEAST = 10
 const VALUE_CHARACTERS_MOST = 60
 
 /** @import { Field, Table } from './table.js' */
-/** @import { Row } from './hits.js' */
+/** @import { Row } from './row-values.js' */
 /** @import { Aggregate } from './search.js' */
 /** @typedef {{key: unknown, key_as_string?: string, doc_count: number}} Bucket */
 
@@ -18,14 +18,14 @@ const VALUE_CHARACTERS_MOST = 60
 const chosen = new Map()
 
 /**
- * Fields whose values are short and repeat. One that is new in every row says nothing, and is the dearest to count.
+ * Fields that most rows have, with short values that repeat. A value that is new in every row is dearest to count.
  * @param {Table} table
  * @param {Row[]} sample
  */
 function suggest(table, sample) {
   const repeats = (/** @type {Field} */ { name }) => {
     const values = sample.flatMap(row => row.values.get(name) ?? []).map(asText)
-    if (values.length === 0 || values.some(value => value.length > VALUE_CHARACTERS_MOST)) return false
+    if (values.length <= sample.length / 2 || values.some(value => value.length > VALUE_CHARACTERS_MOST)) return false
     return values.length < SAMPLE_LEAST || new Set(values).size < values.length * 0.8
   }
   const fields = [...table.fields.values()]

@@ -42,12 +42,3 @@ export const asText = value => typeof value === 'string' ? value : JSON.stringif
 
 /** @param {unknown} value */
 export const pretty = value => JSON.stringify(value, null, 2)
-
-/**
- * A document's values by their dotted names.
- * @param {Record<string, unknown>} object
- * @returns {[string, unknown][]}
- */
-export const flatten = (object, prefix = '') =>
-  Object.entries(object).flatMap(([name, value]) =>
-    isObject(value) && Object.keys(value).length > 0 ? flatten(value, `${prefix}${name}.`) : [[prefix + name, value]])

@@ -7,6 +7,7 @@ const NOWHERE = {
   json: '', // A search body, which is used instead.
   filters: '', // A JSON array; see query.js.
   sort: '', // A field, with `-` before it for descending order and `+` for ascending.
+  columns: '', // A JSON array of the pinned ones.
   plan: '',
   time: '', // The histogram's field.
   key: '', // Of the row to show.

@@ -4,10 +4,11 @@ import { byId, cardHead, emptyState, fill, h, showError } from './dom.js'
 import { showFacets } from './facets.js'
 import { count, counted, duration } from './format.js'
 import { showHistogram } from './histogram.js'
-import { hitsTable, rowOf } from './hits.js'
+import { hitsTable } from './hits.js'
 import { pretty } from './json.js'
 import { showPlan } from './plan.js'
 import { searchBody } from './query.js'
+import { rowOf } from './row-values.js'
 import { showForm } from './search-form.js'
 
 /** @import { Place } from './place.js' */
@@ -82,7 +83,7 @@ function showPage(search, page, { hits: { hits, total }, cursor, took }) {
     hits.length > 0 && h('span', { class: 'muted' }, `${count(page.skipped + 1)}–${count(end)}`),
     pageButton(search, 'Previous', page.previous),
     pageButton(search, 'Next', cursor && { cursor, skipped: end, previous: page }))
-  fill(card, head, hits.length > 0 && hitsTable(search.table, hits.map(rowOf)))
+  fill(card, head, hits.length > 0 && hitsTable(search.table, hits.map(rowOf), results.clientWidth))
   byId('announcement').textContent = title
 }
 

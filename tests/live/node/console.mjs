@@ -72,6 +72,8 @@ scenario('a text search is highlighted, and facets narrow it', {}, async page =>
   await see(page.locator('.details'), 'latency_ms')
   await settled(page)
   await picture(page, 'dark')
+  await press(page.locator('.details'), '_id')
+  await see(page.getByRole('columnheader'), '_id')
   await page.getByRole('button', { name: 'site is not osaka' }).click()
   await see(hits, await rowsMatching('message:uplink'))
 }, { colorScheme: 'dark' })
@@ -143,7 +145,7 @@ scenario('the keyboard searches, pages and opens a row', {}, async page => {
   assert.equal(seen.size, 60)
   await page.keyboard.press('p')
   await see(page, '26–50')
-  for (const key of ['j', 'j', 'k', 'Enter', 'Tab', 'Enter']) await page.keyboard.press(key)
+  for (const key of ['j', 'j', 'k', 'Enter', ...Array(9).fill('Tab'), 'Enter']) await page.keyboard.press(key)
   await see(region(page, 'Cells'), '7 cells')
   await picture(page, 'row')
   await page.keyboard.press('3')
@@ -172,7 +174,7 @@ scenario('markup in ids, names, values and errors stays text', { table: 'odd', q
   assert.equal(await page.title(), 'odd · rowbridge')
 })
 
-scenario('every digit of an int64 is shown and sent', { table: 'odd' }, async page => {
+scenario('every digit of an int64 is shown and sent', { table: 'odd', columns: '["big"]' }, async page => {
   const hits = region(page, 'Hits')
   for (const digits of ['9223372036854775807', '9223372036854775806', '-9223372036854775808']) await see(hits, digits)
   await region(page, 'Fields').getByRole('button', { name: /^big/ }).click()
