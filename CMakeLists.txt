@@ -32,7 +32,7 @@ set(STRICT_WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmi
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    json-c libxxhash libzstd zlib libpcre2-8 icu-uc icu-i18n libcurl libmicrohttpd gnutls)
+    json-c libxxhash libzstd zlib libpcre2-8 icu-uc icu-i18n libcurl libmicrohttpd gnutls nettle)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)
 

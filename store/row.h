@@ -34,7 +34,7 @@ typedef struct cell {
 typedef struct row {
     slice key;          /* As stored, salt included. */
     slice cells;        /* Packed. A document with no fields has none. */
-    uint64_t seq;       /* Of the last write to the row; the first write to a table is 1. */
+    uint64_t seq;       /* Of the last write to the row; never 0 for a row that exists. */
     int64_t written_ms; /* The time of that write, if the table has a TTL. */
 } row;
 

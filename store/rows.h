@@ -192,6 +192,9 @@ struct rows_store {
     const rows_shared_ops *shared; /* NULL if nobody else writes. */
 };
 
+/* What every store refuses: a bad key, malformed cells, or too much of either. */
+status mutation_check(const mutation *m, error_info *err);
+
 /* Appends the first key after all that start with `prefix`; nothing, if there is no such key. */
 void key_prefix_end(buffer *out, slice prefix);
 bool key_range_contains(key_range range, slice key);

@@ -1,12 +1,10 @@
-/* connectors/elasticsearch/cluster.h: HTTP calls to the nodes of one cluster, over libcurl.
+/* connectors/elasticsearch/cluster.h: JSON calls to the nodes of one cluster.
  *
- * A call goes to the next node in turn on a kept connection, and to the others if that one does not
- * answer, so every request must be safe to repeat. TLS is always verified, and redirects are never
- * followed. No message or description holds a secret.
+ * A call may go to several nodes, so every request must be safe to repeat.
  * Threads: a cluster is safe from any thread; a reply belongs to one.
  */
 #pragma once
-#include "store/base/clock.h"
+#include "connectors/remote/endpoints.h"
 #include "store/base/json.h"
 
 typedef struct remote_cluster remote_cluster;
@@ -33,18 +31,6 @@ typedef struct cluster_request {
     bool is_bulk;
     const deadline *limit; /* May be NULL. */
 } cluster_request;
-
-enum {
-    REPLY_BAD_REQUEST = 400,
-    REPLY_UNAUTHORIZED = 401,
-    REPLY_NOT_FOUND = 404,
-    REPLY_CONFLICT = 409,
-    REPLY_TOO_LARGE = 413,
-    REPLY_TOO_MANY_REQUESTS = 429,
-    REPLY_BAD_GATEWAY = 502,
-    REPLY_UNAVAILABLE = 503,
-    REPLY_GATEWAY_TIMEOUT = 504,
-};
 
 /* A zeroed reply is empty, and each call replaces its contents. */
 typedef struct cluster_reply {

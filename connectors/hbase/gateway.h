@@ -42,6 +42,9 @@ status gateway_send(hbase_gateway *gateway, endpoint_reply *reply, const gateway
 /* The error for an answer that the caller did not expect: STATUS_TOO_LARGE, or else STATUS_UNAVAILABLE. */
 status gateway_failure(const endpoint_reply *reply, const char *table, error_info *err);
 
+/* The reply's body, which must be an object; the caller puts *out. */
+status gateway_read_json(json_object **out, const endpoint_reply *reply, error_info *err);
+
 /* Gets a JSON resource, such as "/schema"; the caller puts *out. A 404 is STATUS_OK, with *out NULL. */
 status gateway_get_json(hbase_gateway *gateway, json_object **out, const char *table, const char *path,
                         error_info *err);

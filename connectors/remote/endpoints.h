@@ -32,6 +32,8 @@ bool endpoints_have_user(const endpoints *service);
  * are made before any call. NULL if memory ran out. */
 const struct curl_slist *endpoints_headers(endpoints *service, const char *const *lines);
 
+void endpoints_add_escaped(buffer *url, slice bytes); /* Percent-encoded. */
+
 typedef struct endpoint_request {
     const char *method;
     const char *first_step; /* Of the path, which gets escaped; may be NULL. */
@@ -56,6 +58,7 @@ enum {
     REPLY_URL_TOO_LONG = 414,
     REPLY_TOO_MANY_REQUESTS = 429,
     REPLY_HEADERS_TOO_LARGE = 431,
+    REPLY_SERVER_ERROR = 500,
     REPLY_BAD_GATEWAY = 502,
     REPLY_UNAVAILABLE = 503,
     REPLY_GATEWAY_TIMEOUT = 504,
@@ -67,11 +70,15 @@ typedef struct endpoint_reply {
     buffer body;
     buffer location; /* The header, of a 201. */
     endpoint *from;
-    bool repeated;  /* An earlier attempt failed, but may have been carried out. */
     bool too_large; /* The call failed because the body was past the limit. */
 } endpoint_reply;
 
 void endpoint_reply_free(endpoint_reply *reply);
+
+static inline bool endpoint_reply_is_unavailable(const endpoint_reply *reply)
+{
+    return reply->http_status >= REPLY_BAD_GATEWAY && reply->http_status <= REPLY_GATEWAY_TIMEOUT;
+}
 
 /* STATUS_OK for any answer, whatever its status; STATUS_UNAVAILABLE if no node gave one. */
 status endpoints_send(endpoints *service, endpoint_reply *reply, const endpoint_request *request, error_info *err);

@@ -154,6 +154,8 @@ static status start(pager *p, rows_store *store, const schema *s, json_object *b
     if (!arena_copy(&options.after, p->memory, options.after))
         return error_no_memory(err);
     options.reverse = request.reverse;
+    options.read.filter = p->filter != NULL ? filter_tree(p->filter) : NULL;
+    options.read.rows_expected = p->rows_left + 1;
     options.read.once =
         !extent.bounded && key_ranges_are_all(stored) && (request.limit > CACHED_PAGE_ROWS_MAX || request.full_scan);
     return scan_open(&p->rows, store, &options, err);

@@ -61,6 +61,11 @@ status filter_parse(filter **out, arena *memory, slice text, const filter_option
     return STATUS_OK;
 }
 
+const filter_node *filter_tree(const filter *f)
+{
+    return f->root;
+}
+
 static slice value_of(filter *f, const cell *c)
 {
     f->value.size = 0;

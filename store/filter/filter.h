@@ -28,6 +28,9 @@ status filter_parse(filter **out, arena *memory, slice text, const filter_option
 /* The stored keys outside which the filter neither keeps nor notices a row. */
 status filter_key_ranges(key_ranges *out, arena *memory, const filter *f, error_info *err);
 
+/* For rows_read.filter. It lives as long as the filter. */
+const struct filter_node *filter_tree(const filter *f);
+
 /* Whether it ends a scan after a fixed number of rows read, wherever they lie. */
 bool filter_bounds_rows(const filter *f);
 

@@ -1,33 +1,5 @@
 #include "store/lsm/resolve.h"
 
-static bool are_well_formed(slice cells)
-{
-    slice previous = SLICE_EMPTY;
-    for (cell c; cells.size > 0; previous = c.column)
-        if (!cells_next(&c, &cells) || c.type > CELL_JSON || slice_compare(previous, c.column) >= 0)
-            return false;
-    return true;
-}
-
-status lsm_resolve_check(const mutation *m, error_info *err)
-{
-    if (m->key.size == 0)
-        return error_set(err, STATUS_INVALID, "a row key cannot be empty");
-    if (m->key.size > ROW_KEY_BYTES_MAX)
-        return error_set(err, STATUS_TOO_LARGE, "a row key of %zu bytes is over the limit of %d", m->key.size,
-                         ROW_KEY_BYTES_MAX);
-    if (m->kind == MUTATION_REMOVE && (m->columns == NULL || m->columns->count == 0))
-        return error_set(err, STATUS_INVALID, "the list of columns to delete is empty");
-    if (m->kind != MUTATION_PUT && m->kind != MUTATION_MERGE)
-        return STATUS_OK;
-    if (m->cells.size > ROW_BYTES_MAX)
-        return error_set(err, STATUS_TOO_LARGE, "a row of %zu bytes is over the limit of %d", m->cells.size,
-                         ROW_BYTES_MAX);
-    if (!are_well_formed(m->cells))
-        return error_set(err, STATUS_INVALID, "a row's cells are malformed, or not in column order");
-    return STATUS_OK;
-}
-
 /* An absent row has seq 0 and no cells. */
 static status read_row(resolver *r, row *out, slice key, uint64_t key_hash, const column_set *columns, error_info *err)
 {

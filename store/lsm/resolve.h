@@ -6,9 +6,6 @@
 #pragma once
 #include "store/lsm/lookup.h"
 
-/* Refuses what could not be stored. */
-status lsm_resolve_check(const mutation *m, error_info *err);
-
 static inline bool lsm_resolve_needs_row(const mutation *m, const rows_settings *settings)
 {
     return m->condition != CONDITION_NONE || m->kind == MUTATION_REMOVE ||

@@ -222,7 +222,7 @@ status lsm_write(rows_store *base, mutation *mutations, size_t count, error_info
         mutations[i].seq = 0;
         request.bytes += mutations[i].key.size + mutations[i].cells.size;
         if (rc == STATUS_OK)
-            rc = lsm_resolve_check(&mutations[i], err);
+            rc = mutation_check(&mutations[i], err);
     }
     if (rc == STATUS_OK && count > 0)
         rc = submit(lsm_store_of(base), &request);

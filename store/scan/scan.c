@@ -7,7 +7,7 @@
 #include "store/scan/scan.h"
 #include <stdlib.h>
 
-enum { MISSES_BEFORE_JUMPING = 8, STEPS_PER_DEADLINE_CHECK = 1024 };
+enum { MISSES_BEFORE_JUMPING = 8, STEPS_PER_DEADLINE_CHECK = 1024, LANE_SPARE_ROWS = 16 };
 
 typedef struct lane_reader {
     slice salt;
@@ -149,8 +149,14 @@ static status start_merge(scan *s, error_info *err)
     s->heap = (lane_reader **)calloc(s->reader_count, sizeof *s->heap);
     if (s->heap == NULL)
         return error_no_memory(err);
+    /* All lanes seek before any reads, so that a remote store can fetch them together. */
     for (size_t i = 0; i < s->reader_count; i++) {
         start_next_lane(s, &s->readers[i]);
+        const status rc = enter_next_range(s, &s->readers[i], err);
+        if (rc != STATUS_OK && rc != STATUS_DONE)
+            return rc;
+    }
+    for (size_t i = 0; i < s->reader_count; i++) {
         const status rc = read_row(s, &s->readers[i], err);
         if (rc == STATUS_OK)
             s->heap[s->heap_size++] = &s->readers[i];
@@ -233,13 +239,17 @@ static status pass_resumed_keys(scan *s, error_info *err)
 status scan_open(scan **out, rows_store *store, const scan_options *options, error_info *err)
 {
     *out = NULL;
-    const size_t reader_count = options->any_order || options->lanes.count == 0 ? 1 : options->lanes.count;
+    /* A remote store is faster for having all lanes fetched at once. */
+    const bool in_turn = options->any_order && store->shared == NULL;
+    const size_t reader_count = in_turn || options->lanes.count == 0 ? 1 : options->lanes.count;
     scan *s = calloc(1, sizeof *s + reader_count * sizeof *s->readers);
     if (s == NULL)
         return error_no_memory(err);
     s->store = store;
     s->options = *options;
     s->reader_count = reader_count;
+    if (reader_count > 1 && options->read.rows_expected > 0) /* A lane's share, with room for uneven luck. */
+        s->options.read.rows_expected = options->read.rows_expected / reader_count / 4 * 5 + LANE_SPARE_ROWS;
 
     status rc = options->after.size > 0 ? pass_resumed_keys(s, err) : STATUS_OK;
     if (rc == STATUS_OK && options->read.snapshot == NULL) {

@@ -9,6 +9,7 @@ enum { TTL_MS = 10000 };
 static const rows_subject *subject;
 static rows_store *store;
 static arena memory;
+static uint64_t origin; /* The sequence number of the new table. */
 
 static void create(rows_settings settings)
 {
@@ -17,6 +18,8 @@ static void create(rows_settings settings)
     store = NULL;
     store = subject->create(&settings);
     subject->set_clock(START_MS);
+    origin = store->ops->seq(store);
+    assert_true(origin == 0 || store->shared != NULL);
 }
 
 static void reopen(void)
@@ -63,7 +66,7 @@ static void an_empty_table_has_no_rows(void **state)
     assert_string_equal(rows_get(store, "k", NULL), "absent");
     assert_string_equal(rows_changes(store, 0), "");
     expect_table("");
-    assert_int_equal(store->ops->seq(store), 0);
+    assert_int_equal(store->ops->seq(store), origin);
 }
 
 static void each_kind_of_write_does_what_it_says(void **state)
@@ -105,7 +108,9 @@ static void conditions_see_earlier_writes_of_their_batch(void **state)
         text_mutation(&memory, MUTATION_MERGE, "k", "f:b=3"), text_mutation(&memory, MUTATION_DELETE, "k", NULL),
         text_mutation(&memory, MUTATION_DELETE, "l", NULL),
     };
-    const uint64_t expected[] = {0, 0, 1, 1, 0}, seq[] = {1, 0, 2, 0, 3}, previous[] = {0, 1, 1, 2, 0};
+    const uint64_t one = origin + 1, two = origin + 2;
+    const uint64_t expected[] = {0, 0, one, one, 0}, seq[] = {one, 0, two, 0, two + 1},
+                   previous[] = {0, one, one, two, 0};
     for (size_t i = 0; i < COUNT_OF(batch); i++) {
         batch[i].condition = i < 4 ? CONDITION_SEQ_IS : CONDITION_ANY;
         batch[i].expected_seq = expected[i];
@@ -118,7 +123,7 @@ static void conditions_see_earlier_writes_of_their_batch(void **state)
     expect_table("k{f:a=1 f:b=3}");
     row r;
     assert_ok(store->ops->get(store, &r, &memory, SLICE_LITERAL("k"), &(rows_read){0}, &err));
-    assert_int_equal(r.seq, 2);
+    assert_int_equal(r.seq, two);
 }
 
 static void sequence_numbers_and_the_id_outlast_the_rows(void **state)
@@ -131,7 +136,7 @@ static void sequence_numbers_and_the_id_outlast_the_rows(void **state)
     expect_table("");
     assert_ok(store->ops->advance(store, &err));
     expect_table("");
-    assert_int_equal(store->ops->seq(store), 4);
+    assert_int_equal(store->ops->seq(store), origin + 4);
     assert_memory_equal(store->id, before.id, ROWS_ID_BYTES);
     create((rows_settings){0});
     assert_memory_not_equal(store->id, before.id, ROWS_ID_BYTES);
@@ -242,6 +247,8 @@ static void a_row_expires_from_its_last_write(void **state)
 static void snapshots_and_cursors_stand_still(void **state)
 {
     (void)state;
+    if (store->shared != NULL)
+        skip(); /* The seam promises this only of a store that nobody else writes. */
     rows_put(store, "a", "f:v=1");
     rows_flush(store);
     rows_put(store, "b", "f:v=1");
@@ -277,20 +284,20 @@ static void changes_are_kept_until_they_are_forgotten(void **state)
     subject->set_clock(START_MS + 5000);
     rows_merge(store, "a", "f:y=2");
     rows_delete(store, "b");
-    assert_string_equal(rows_changes(store, 3), "a{f:x=1 f:y=2} b-");
+    assert_string_equal(rows_changes(store, origin + 3), "a{f:x=1 f:y=2} b-");
     expect_table("a{f:x=1 f:y=2} c{f:x=1}");
     assert_string_equal(rows_changes(store, 0), "a{f:x=1 f:y=2} b- c{f:x=1}");
-    assert_string_equal(rows_changes(store, 4), "b-");
-    assert_string_equal(rows_changes(store, 5), "");
-    assert_int_equal(store->ops->backlog(store, 1).writes, 4);
-    assert_int_equal(store->ops->backlog(store, 1).oldest_ms, START_MS);
-    assert_int_equal(store->ops->backlog(store, 3).oldest_ms, START_MS + 5000);
-    assert_int_equal(store->ops->backlog(store, 5).oldest_ms, 0);
+    assert_string_equal(rows_changes(store, origin + 4), "b-");
+    assert_string_equal(rows_changes(store, origin + 5), "");
+    assert_int_equal(store->ops->backlog(store, origin + 1).writes, 4);
+    assert_int_equal(store->ops->backlog(store, origin + 1).oldest_ms, START_MS);
+    assert_int_equal(store->ops->backlog(store, origin + 3).oldest_ms, START_MS + 5000);
+    assert_int_equal(store->ops->backlog(store, origin + 5).oldest_ms, 0);
 
-    store->ops->forget_changes(store, 4);
+    store->ops->forget_changes(store, origin + 4);
     reopen();
-    assert_string_equal(rows_changes(store, 4), "b-");
-    store->ops->forget_changes(store, 5);
+    assert_string_equal(rows_changes(store, origin + 4), "b-");
+    store->ops->forget_changes(store, origin + 5);
     reopen();
     assert_int_equal(store->ops->stats(store).change_log_bytes, 0);
 }
@@ -362,7 +369,7 @@ static void racing_writers_lose_no_update(void **state)
     assert_ok(store->ops->get(store, &r, &memory, SLICE_LITERAL("counter"), &(rows_read){0}, &err));
     require(cells_next(&c, &r.cells));
     assert_int_equal(cell_integer(&c), THREADS * INCREMENTS);
-    assert_int_equal(r.seq, THREADS * INCREMENTS);
+    assert_int_equal(r.seq, origin + THREADS * INCREMENTS);
 }
 
 #define CONTRACT(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

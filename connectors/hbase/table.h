@@ -1,0 +1,25 @@
+/* connectors/hbase/table.h: what the parts of one HBase store have in common. It never changes. */
+#pragma once
+#include "connectors/hbase/gateway.h"
+#include "store/schema/schema.h"
+
+typedef struct hbase_table {
+    hbase_gateway *gateway;
+    const char *name;
+    bool attached;
+    int64_t ttl_ms;
+    const schema *(*current_schema)(void *context); /* Retained. */
+    void *context;
+} hbase_table;
+
+/* A request about the table's rows. A path or a body that ran out of memory is not sent. */
+static inline status hbase_table_send(const hbase_table *t, endpoint_reply *reply, gateway_request request,
+                                      buffer *path, const buffer *body, error_info *err)
+{
+    request.table = t->name;
+    request.path = buffer_string(path);
+    request.body = body != NULL ? buffer_slice(body) : SLICE_EMPTY;
+    if (path->failed || (body != NULL && body->failed))
+        return error_no_memory(err);
+    return gateway_send(t->gateway, reply, &request, err);
+}
