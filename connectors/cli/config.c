@@ -44,6 +44,20 @@ static status add_variables(arguments *args, arena *memory, const flag_spec *con
     return rc;
 }
 
+static status add_member(arguments *args, arena *memory, const flag_spec *spec, json_object *value, error_info *err)
+{
+    /* A claim that stood in a file would be copied with the folder, and each copy would take the indices. */
+    if (strcmp(spec->name, "config") == 0 || strcmp(spec->name, "index-claim") == 0)
+        return error_usage(err, "--%s cannot be given in a config file", spec->name);
+    if (spec->value == NULL && !json_object_is_type(value, json_type_boolean))
+        return error_usage(err, "[%s] must be true or false", spec->name);
+    if (spec->value == NULL)
+        return json_object_get_boolean(value) ? add_default(args, memory, (flag){spec->name, ""}, err) : STATUS_OK;
+    if (!json_object_is_type(value, json_type_string) && !json_object_is_type(value, json_type_int))
+        return error_usage(err, "[%s] must be a string or a whole number", spec->name);
+    return add_default(args, memory, (flag){spec->name, json_object_get_string(value)}, err);
+}
+
 static status add_members(arguments *args, arena *memory, json_object *config, const flag_spec *const *lists,
                           error_info *err)
 {
@@ -51,13 +65,8 @@ static status add_members(arguments *args, arena *memory, json_object *config, c
         return error_usage(err, "expected a JSON object of flags");
     json_object_object_foreach (config, name, value) {
         const flag_spec *spec;
-        if (arguments_find_spec(&spec, name, lists, err) != STATUS_OK)
-            return err->code;
-        if (spec->value == NULL || strcmp(name, "config") == 0)
-            return error_usage(err, "--%s cannot be given in a config file", name);
-        if (!json_object_is_type(value, json_type_string) && !json_object_is_type(value, json_type_int))
-            return error_usage(err, "[%s] must be a string or a whole number", name);
-        if (add_default(args, memory, (flag){spec->name, json_object_get_string(value)}, err) != STATUS_OK)
+        if (arguments_find_spec(&spec, name, lists, err) != STATUS_OK ||
+            add_member(args, memory, spec, value, err) != STATUS_OK)
             return err->code;
     }
     return STATUS_OK;

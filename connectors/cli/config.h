@@ -2,8 +2,8 @@
  *
  *     --log-level info     overrides     ROWBRIDGE_LOG_LEVEL=info     overrides     {"log-level": "info"}
  *
- * The last is in the file that `config` names. It may hold any flag of `serve` that takes a value, so
- * that one file suits all commands; each takes what it knows.
+ * The last is in the file that `config` names. It may hold the flags of `serve`, a switch as true or
+ * false, so that one file suits all commands; each takes what it knows.
  */
 #pragma once
 #include "connectors/cli/arguments.h"

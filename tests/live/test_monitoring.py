@@ -108,6 +108,8 @@ def test_only_the_probes_and_the_console_need_no_key(tmp_path):
         for method, path in [("GET", "/_metrics"), ("GET", "/"), ("GET", "/_health"), ("POST", "/_health/live"),
                              ("GET", "/_health/live/_search"), ("GET", "/_cluster/health")]:
             assert stranger.request(method, path).status == 401, path
+        assert stranger.request("GET", "/_health/live", {"any": "body"}).status == 413
+        assert stranger.request("GET", "/_console").status == 200
         assert samples(Client(server.url, key))['rowbridge_responses_total{code="401"}'] == 6
 
 

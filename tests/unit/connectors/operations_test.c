@@ -1,4 +1,5 @@
-/* Keys, config files and the memory budget, from the command line. */
+/* Keys, config files and the environment, from the command line; and readiness. */
+#include "connectors/monitor/monitor.h"
 #include "tests/support/client.h"
 #include "tests/support/program.h"
 #include <stdlib.h>
@@ -41,6 +42,8 @@ static void a_config_file_gives_flags_that_the_command_line_overrides(void **sta
     shell_expect(sh, 2, "rowbridge tables --config typo.json", "typo.json", "did you mean --listen?");
     shell_file(sh, "list.json", "{\"index-url\": [\"a\"]}");
     shell_expect(sh, 2, "rowbridge tables --config list.json", "[index-url] must be a string");
+    shell_file(sh, "claim.json", "{\"index-claim\": true}");
+    shell_expect(sh, 2, "rowbridge tables --config claim.json", "cannot be given in a config file");
     shell_expect(sh, 1, "rowbridge tables --config absent.json", "absent.json");
 }
 
@@ -59,6 +62,15 @@ static void the_environment_overrides_the_file_and_flags_override_both(void **st
     shell_expect(sh, 2, "rowbridge serve --slow-query 5", "such as 250ms");
 }
 
+static void a_server_is_live_before_it_is_ready(void **state)
+{
+    client *c = *state;
+    client_expect(c, 200, "GET /_health/live", NULL);
+    client_expect(c, 503, "GET /_health/ready", NULL);
+    monitor_set_ready(api_monitor(client_api(c)));
+    client_expect(c, 200, "GET /_health/ready", NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -67,6 +79,7 @@ int main(void)
                                         shell_teardown),
         cmocka_unit_test_setup_teardown(the_environment_overrides_the_file_and_flags_override_both, shell_setup,
                                         shell_teardown),
+        cmocka_unit_test_setup_teardown(a_server_is_live_before_it_is_ready, client_setup, client_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
