@@ -20,7 +20,7 @@ const ONE_BYTE_BUCKETS = 256
  * @property {number} [rows_read]
  * @property {number} [failed_rows]
  * @property {boolean} [approximate]
- * @property {string} [verified_as_of]
+ * @property {string | null} [verified_as_of] Only of a table that other programs write too.
  */
 
 /**
@@ -83,7 +83,8 @@ function lanes(plan) {
 const caveats = plan => [
   plan.failed_rows && `The index refused ${counted(plan.failed_rows, 'row')}, which may be missing here.`,
   plan.approximate && 'Some figures are the remote index’s estimates.',
-  plan.verified_as_of && `Totals were last verified at ${plan.verified_as_of}.`,
+  plan.verified_as_of !== undefined &&
+    `Totals may count rows that others deleted. Last verified: ${plan.verified_as_of ?? 'never'}.`,
 ].map(text => Boolean(text) && h('p', { class: 'warning' }, String(text)))
 
 /**
