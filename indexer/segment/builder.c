@@ -195,7 +195,15 @@ static status write_segment(segment_builder *b, error_info *err)
     if (rc == STATUS_OK)
         rc = write_row_columns(&footer, b, err);
 
-    const field_output output = {&b->writer, &b->terms, &b->per_field, doc_of_row, footer.doc_count};
+    const field_output output = {
+        .segment = &b->writer,
+        .terms = &b->terms,
+        .scratch = &b->per_field,
+        .doc_of_row = doc_of_row,
+        .row_of_doc = b->order,
+        .row_count = (uint32_t)b->row_count,
+        .doc_count = footer.doc_count,
+    };
     for (uint32_t i = 0; rc == STATUS_OK && i < b->field_count; i++) {
         arena_reset(&b->per_field);
         rc = field_builder_finish(b->by_number[b->numbers_seen[i]], &output, err);

@@ -1,8 +1,9 @@
 #include "indexer/segment/field_builder.h"
 #include "store/base/sort.h"
+#include "store/lsm/prefetch.h"
 #include <stdlib.h>
 
-enum { RECENT_BITS = 13, RECENT_AFTER_ITEMS = 4096 };
+enum { RECENT_BITS = 13, RECENT_AFTER_ITEMS = 4096, DOCS_AHEAD = 8 };
 
 /* Most terms are short and have been seen lately. Kept as a word, one is found with a multiplication
  * and a single cache line, where the intern table needs a hash, three lines and a memcmp. */
@@ -70,13 +71,26 @@ static status add_whole_values(field_builder *f, const document_field *values, e
     return STATUS_OK;
 }
 
+/* Makes room for another run, after spelling out those that were implied. */
+static bool reserve_run(field_builder *f)
+{
+    const size_t count = f->run_count != 0 ? f->run_count : f->item_count;
+    if (!array_reserve(f->runs, f->run_capacity, count + 1))
+        return false;
+    for (uint32_t i = (uint32_t)f->run_count; i < count; i++)
+        f->runs[f->run_count++] = (field_run){.row = i, .first = i, .count = 1};
+    return true;
+}
+
 status field_builder_add(field_builder *f, uint32_t row_number, const document_field *values, token_list *tokens,
                          error_info *err)
 {
-    if (!array_reserve(f->runs, f->run_capacity, f->run_count + 1))
-        return error_no_memory(err);
     if (f->recent == NULL && f->item_count >= RECENT_AFTER_ITEMS && f->terms.count != 0)
         f->recent = calloc((size_t)1 << RECENT_BITS, sizeof *f->recent);
+    if (f->run_count == 0 && f->analyzer == NULL && values->count == 1 && row_number == f->item_count)
+        return add_whole_values(f, values, err);
+    if (!reserve_run(f))
+        return error_no_memory(err);
     field_run *run = &f->runs[f->run_count++];
     *run = (field_run){.row = row_number, .first = (uint32_t)f->item_count};
     const status rc = f->analyzer != NULL ? add_text(f, run, values, tokens, err) : add_whole_values(f, values, err);
@@ -88,11 +102,18 @@ status field_builder_add(field_builder *f, uint32_t row_number, const document_f
 typedef struct arrangement {
     const field_builder *field;
     const field_output *out;
-    const field_run **run_of_doc; /* NULL for a document that has no value. */
-    uint32_t *starts;
+    const field_run **run_of_doc; /* NULL for a document that has no value; itself NULL if runs are implied. */
+    uint32_t *starts;             /* NULL likewise. */
     int64_t *values;
     uint32_t *ordinals; /* By term number. */
 } arrangement;
+
+static inline field_run run_of(const arrangement *a, uint32_t doc)
+{
+    if (a->run_of_doc == NULL)
+        return (field_run){.first = a->out->row_of_doc[doc], .count = 1};
+    return a->run_of_doc[doc] != NULL ? *a->run_of_doc[doc] : (field_run){0};
+}
 
 /* Each term's occurrences, term after term by number. */
 typedef struct inversion {
@@ -111,6 +132,8 @@ static bool invert(inversion *out, const arrangement *a)
     if (next == NULL || out->docs == NULL || out->positions == NULL)
         return false;
 
+    for (uint32_t i = 0; f->run_count == 0 && i < f->item_count; i++)
+        next[(uint32_t)f->items[i]] += a->out->doc_of_row[i] != DOC_NONE;
     for (const field_run *run = f->runs; run < f->runs + f->run_count; run++)
         for (uint32_t i = 0; i < run->count && a->out->doc_of_row[run->row] != DOC_NONE; i++)
             next[(uint32_t)f->items[run->first + i]]++;
@@ -122,9 +145,12 @@ static bool invert(inversion *out, const arrangement *a)
         total += count;
     }
     for (uint32_t doc = 0; doc < a->out->doc_count; doc++) {
-        const field_run *run = a->run_of_doc[doc];
-        for (uint32_t i = 0; run != NULL && i < run->count; i++) {
-            const uint64_t item = (uint64_t)f->items[run->first + i];
+        /* Rows came in another order than their documents', so each is a miss unless it is asked for ahead. */
+        if (f->analyzer != NULL && doc + DOCS_AHEAD < a->out->doc_count)
+            prefetch_bytes(f->items + run_of(a, doc + DOCS_AHEAD).first, 2 * (size_t)CACHE_LINE_BYTES);
+        const field_run run = run_of(a, doc);
+        for (uint32_t i = 0; i < run.count; i++) {
+            const uint64_t item = (uint64_t)f->items[run.first + i];
             const uint32_t at = next[(uint32_t)item]++;
             out->docs[at] = doc;
             if (f->analyzer != NULL)
@@ -227,36 +253,45 @@ static status write_values(const arrangement *a, error_info *err)
     const int64_t *items = a->field->items;
     uint32_t count = 0;
     for (uint32_t doc = 0; doc < a->out->doc_count; doc++) {
-        const field_run *run = a->run_of_doc[doc];
-        if (run != NULL) {
-            for (uint32_t i = 0; i < run->count; i++)
-                a->values[count + i] = a->ordinals != NULL ? a->ordinals[items[run->first + i]] : items[run->first + i];
-            count += run->count > 1 ? sort_values(a->values + count, run->count, a->ordinals != NULL) : run->count;
-        }
-        a->starts[doc + 1] = count;
+        const field_run run = run_of(a, doc);
+        for (uint32_t i = 0; i < run.count; i++)
+            a->values[count + i] = a->ordinals != NULL ? a->ordinals[items[run.first + i]] : items[run.first + i];
+        count += run.count > 1 ? sort_values(a->values + count, run.count, a->ordinals != NULL) : run.count;
+        if (a->starts != NULL)
+            a->starts[doc + 1] = count;
     }
     return write_column(a, PART_COLUMN, a->values, err);
 }
 
-static status write_field(const field_builder *f, const field_output *out, error_info *err)
+/* Returns how many documents have the field, or DOC_NONE if memory ran out. */
+static uint32_t arrange_runs(arrangement *a)
 {
-    const size_t value_count = f->analyzer != NULL ? f->run_count : f->item_count;
-    arrangement a = {
-        .field = f,
-        .out = out,
-        .run_of_doc = arena_array(out->scratch, const field_run *, out->doc_count),
-        .starts = arena_array(out->scratch, uint32_t, out->doc_count + 1),
-        .values = arena_alloc(out->scratch, (value_count + 1) * sizeof(int64_t)),
-    };
-    if (a.run_of_doc == NULL || a.starts == NULL || a.values == NULL)
-        return error_no_memory(err);
+    const field_builder *f = a->field;
+    const field_output *out = a->out;
+    a->run_of_doc = arena_array(out->scratch, const field_run *, out->doc_count);
+    a->starts = arena_array(out->scratch, uint32_t, out->doc_count + 1);
+    if (a->run_of_doc == NULL || a->starts == NULL)
+        return DOC_NONE;
     uint32_t present_count = 0;
     for (const field_run *run = f->runs; run < f->runs + f->run_count; run++) {
         if (out->doc_of_row[run->row] != DOC_NONE) {
-            a.run_of_doc[out->doc_of_row[run->row]] = run;
+            a->run_of_doc[out->doc_of_row[run->row]] = run;
             present_count++;
         }
     }
+    return present_count;
+}
+
+static status write_field(field_builder *f, const field_output *out, error_info *err)
+{
+    const bool implied = f->run_count == 0 && f->item_count == out->row_count;
+    if (!implied && !reserve_run(f))
+        return error_no_memory(err);
+    const size_t value_count = f->analyzer != NULL ? f->run_count : f->item_count;
+    arrangement a = {.field = f, .out = out, .values = arena_alloc(out->scratch, (value_count + 1) * sizeof(int64_t))};
+    const uint32_t present_count = implied ? out->doc_count : arrange_runs(&a);
+    if (present_count == DOC_NONE || a.values == NULL)
+        return error_no_memory(err);
     if (f->analyzer != NULL)
         return write_text(&a, err);
     const status rc = field_type_has_bytes(f->field->type) ? write_terms(&a, present_count, err) : STATUS_OK;
@@ -265,7 +300,7 @@ static status write_field(const field_builder *f, const field_output *out, error
 
 status field_builder_finish(field_builder *f, const field_output *out, error_info *err)
 {
-    const status rc = f->run_count != 0 ? write_field(f, out, err) : STATUS_OK;
+    const status rc = f->run_count != 0 || f->item_count != 0 ? write_field(f, out, err) : STATUS_OK;
     intern_free(&f->terms);
     free(f->recent);
     f->recent = NULL;

@@ -28,7 +28,7 @@ typedef struct field_builder {
     /* A number, or a term's number in `terms` with its position in the upper half. */
     int64_t *items;
     size_t item_count, item_capacity;
-    field_run *runs;
+    field_run *runs; /* None while they are implied: each row so far has had one item, and not of text. */
     size_t run_count, run_capacity;
 } field_builder;
 
@@ -41,7 +41,8 @@ typedef struct field_output {
     terms_writer *terms;
     arena *scratch;
     const uint32_t *doc_of_row; /* DOC_NONE for a row that a later one replaced. */
-    uint32_t doc_count;
+    const uint32_t *row_of_doc;
+    uint32_t row_count, doc_count;
 } field_output;
 
 status field_builder_finish(field_builder *f, const field_output *out, error_info *err); /* Empties it. */
