@@ -1,44 +1,7 @@
-/* indexer/analysis/analyzer.c: the built-in analyzers, a table's set of them, and running one. */
-#include "indexer/analysis/stages.h"
+#include "indexer/analysis/analyzer.h"
+#include "indexer/analysis/built_in.h"
+#include "indexer/analysis/definitions.h"
 #include <stdlib.h>
-
-static const short_word english_words[] = {"a",    "an",   "and",  "are",  "as",   "at",    "be",   "but",   "by",
-                                           "for",  "if",   "in",   "into", "is",   "it",    "no",   "not",   "of",
-                                           "on",   "or",   "such", "that", "the",  "their", "then", "there", "these",
-                                           "they", "this", "to",   "was",  "will", "with"};
-static const short_word cjk_words[] = {"a",     "and",  "are",  "as", "at",   "be",   "but",   "by",   "for",
-                                       "if",    "in",   "into", "is", "it",   "no",   "not",   "of",   "on",
-                                       "or",    "s",    "such", "t",  "that", "the",  "their", "then", "there",
-                                       "these", "they", "this", "to", "was",  "will", "with",  "www"};
-
-#define STOP_WORDS(list) {.listed = (list), .listed_count = COUNT_OF(list)}
-
-const stop_words stop_words_english = STOP_WORDS(english_words);
-
-static const analyzer built_in[] = {
-    {.name = "standard", .tokenizer = {TOKENIZER_STANDARD, TOKEN_UNITS_DEFAULT, true}},
-    {.name = "keyword", .tokenizer = {TOKENIZER_KEYWORD, 0, false}},
-    {.name = "simple", .tokenizer = {TOKENIZER_LETTER, TOKEN_UNITS_DEFAULT, true}},
-    {.name = "whitespace", .tokenizer = {TOKENIZER_WHITESPACE, TOKEN_UNITS_DEFAULT, false}},
-    {.name = "stop",
-     .tokenizer = {TOKENIZER_LETTER, TOKEN_UNITS_DEFAULT, true},
-     .filters = {{.kind = FILTER_STOP, .stop = STOP_WORDS(english_words)}},
-     .filter_count = 1},
-    {.name = "english",
-     .tokenizer = {TOKENIZER_STANDARD, TOKEN_UNITS_DEFAULT, true},
-     .filters = {{.kind = FILTER_POSSESSIVE},
-                 {.kind = FILTER_STOP, .stop = STOP_WORDS(english_words)},
-                 {.kind = FILTER_PORTER, .language = "porter"}},
-     .filter_count = 3},
-    {.name = "cjk",
-     .tokenizer = {TOKENIZER_STANDARD, TOKEN_UNITS_DEFAULT, true},
-     .filters = {{.kind = FILTER_CJK_WIDTH},
-                 {.kind = FILTER_CJK_BIGRAM},
-                 {.kind = FILTER_STOP, .stop = STOP_WORDS(cjk_words)}},
-     .filter_count = 3},
-};
-
-static const analyzer *const standard = &built_in[0], *const keyword = &built_in[1];
 
 struct analyzer_set {
     arena memory;
@@ -47,23 +10,9 @@ struct analyzer_set {
     const analyzer *for_index, *for_search; /* The defaults. */
 };
 
-static const analyzer *find_among(const analyzer *list, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(list[i].name, name) == 0)
-            return &list[i];
-    }
-    return NULL;
-}
-
-const analyzer *analyzer_built_in(const char *name)
-{
-    return strcmp(name, "default") == 0 ? standard : find_among(built_in, COUNT_OF(built_in), name);
-}
-
 const analyzer *analyzer_find(const analyzer_set *set, const char *name)
 {
-    const analyzer *defined = set != NULL ? find_among(set->defined, set->count, name) : NULL;
+    const analyzer *defined = set != NULL ? analyzer_among(set->defined, set->count, name) : NULL;
     return defined != NULL ? defined : analyzer_built_in(name);
 }
 
@@ -141,20 +90,20 @@ static const analyzer *choose(const analyzer_set *set, const schema_field *field
                               const analyzer *otherwise)
 {
     if (field->type != FIELD_TEXT)
-        return keyword;
+        return analyzer_keyword;
     const analyzer *named = name != NULL ? analyzer_find(set, name) : NULL;
     return named != NULL ? named : otherwise;
 }
 
 const analyzer *analyzer_for_index(const analyzer_set *set, const schema_field *field)
 {
-    return choose(set, field, field->analyzer, set != NULL ? set->for_index : standard);
+    return choose(set, field, field->analyzer, set != NULL ? set->for_index : analyzer_standard);
 }
 
 const analyzer *analyzer_for_search(const analyzer_set *set, const schema_field *field)
 {
     const char *name = field->search_analyzer != NULL ? field->search_analyzer : field->analyzer;
-    return choose(set, field, name, set != NULL ? set->for_search : standard);
+    return choose(set, field, name, set != NULL ? set->for_search : analyzer_standard);
 }
 
 const char *analyzer_name(const analyzer *a)

@@ -1,5 +1,6 @@
-/* indexer/analysis/definitions.c: analyzers, tokenizers and filters from their JSON definitions. */
-#include "indexer/analysis/stages.h"
+#include "indexer/analysis/definitions.h"
+#include "indexer/analysis/built_in.h"
+#include "indexer/analysis/stemming.h"
 
 /* A tokenizer or filter is given by a built-in name, by a name from the settings, or inline. */
 typedef struct part {

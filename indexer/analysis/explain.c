@@ -1,5 +1,6 @@
 /* indexer/analysis/explain.c: the body and the reply of `_analyze`. */
-#include "indexer/analysis/stages.h"
+#include "indexer/analysis/analyzer.h"
+#include "indexer/analysis/definitions.h"
 #include "store/base/text.h"
 
 enum { EXPLAIN_TOKENS_MAX = 10000 };

@@ -1,5 +1,6 @@
 /* indexer/analysis/filters.c: runs a filter over a list; and the filters for case, stop words and possessives. */
 #include "indexer/analysis/stages.h"
+#include "indexer/analysis/stemming.h"
 #include "indexer/analysis/unicode.h"
 #include <unicode/uchar.h>
 
@@ -96,7 +97,7 @@ static bool change_term(slice *term, token_list *list, const token_filter *filte
         *term = without_possessive(*term);
         return true;
     default:
-        return term_stem(term, list, filter);
+        return term_stem(term, &list->stemmers, filter->language, filter->kind == FILTER_PORTER, &list->terms);
     }
 }
 

@@ -4,7 +4,8 @@
  * false when memory runs out, and never write to a term: one that changes is copied to the list's arena.
  */
 #pragma once
-#include "indexer/analysis/analyzer.h"
+#include "indexer/analysis/token.h"
+#include "store/base/buffer.h"
 #include "store/base/intern.h"
 
 enum { TOKEN_UNITS_DEFAULT = 255, ANALYZER_FILTERS_MAX = 16 };
@@ -50,14 +51,12 @@ typedef struct token_filter {
     const char *language; /* One of Snowball's own names. */
 } token_filter;
 
-struct analyzer {
+typedef struct analyzer {
     const char *name;
     tokenizer tokenizer;
     token_filter filters[ANALYZER_FILTERS_MAX];
     size_t filter_count;
-};
-
-extern const stop_words stop_words_english;
+} analyzer;
 
 bool tokenize(token_list *out, const tokenizer *how, slice text);
 bool tokenize_standard(token_list *out, const tokenizer *how, slice text);
@@ -69,22 +68,3 @@ bool filter_bigrams(token_list *list, const token_filter *filter, slice text);
 bool term_lowercase(slice *term, arena *memory);
 bool term_fold_to_ascii(slice *term, arena *memory);
 bool term_fold_width(slice *term, arena *memory);
-bool term_stem(slice *term, token_list *list, const token_filter *filter);
-
-void stemmers_free(struct stemmer *first); /* Accepts NULL. */
-
-/* Snowball's own copy of the name, or NULL if it has no such stemmer. */
-const char *stemmer_language(const char *name);
-
-/* For a filter that has written `count` tokens to the list's spare array. */
-void token_list_swap(token_list *list, size_t count);
-
-/* The analyzer of that name that needs no definition, or NULL. */
-const analyzer *analyzer_built_in(const char *name);
-
-/* Builds an analyzer from its JSON definition. Tokenizers and filters that it names are looked up in
- * `analysis`, a table's `settings.analysis` or NULL. What it needs is put in `memory`. */
-status analyzer_define(analyzer *out, arena *memory, json_object *definition, json_object *analysis, error_info *err);
-
-/* Checks every tokenizer and filter that `analysis` defines, used or not. */
-status analysis_check_parts(arena *memory, json_object *analysis, error_info *err);

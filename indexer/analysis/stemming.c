@@ -3,7 +3,7 @@
  * Lucene's English stemmer follows Porter's own program, which departs from his paper, and so from
  * Snowball's "porter", in four ways. Each is made up for before the word is handed over.
  */
-#include "indexer/analysis/stages.h"
+#include "indexer/analysis/stemming.h"
 #include "indexer/analysis/unicode.h"
 #include "store/base/text.h"
 #include <libstemmer.h>
@@ -24,15 +24,15 @@ typedef struct memo_entry {
     memo_word word, stem;
 } memo_entry;
 
-/* A list has one for each language that it has met. Most words of a text are repeats, and looking one
+/* A chain has one for each language that it has met. Most words of a text are repeats, and looking one
  * up in the memo is ten times as fast as stemming it. */
-typedef struct stemmer {
+struct stemmer {
     const char *language;
     struct sb_stemmer *snowball;
     memo_entry *memo;
     size_t uses;
     struct stemmer *next;
-} stemmer;
+};
 
 void stemmers_free(stemmer *first)
 {
@@ -114,14 +114,14 @@ static bool apply_departures(slice *word, arena *memory)
     return true;
 }
 
-static stemmer *find_stemmer(token_list *list, const char *language)
+static stemmer *find_stemmer(stemmer **chain, const char *language)
 {
-    stemmer *s = list->stemmers;
+    stemmer *s = *chain;
     while (s != NULL && s->language != language)
         s = s->next;
     if (s == NULL && (s = calloc(1, sizeof *s)) != NULL) {
-        *s = (stemmer){.language = language, .snowball = sb_stemmer_new(language, NULL), .next = list->stemmers};
-        list->stemmers = s;
+        *s = (stemmer){.language = language, .snowball = sb_stemmer_new(language, NULL), .next = *chain};
+        *chain = s;
     }
     if (s != NULL && ++s->uses == STEMS_BEFORE_MEMO)
         s->memo = calloc((size_t)1 << MEMO_BITS, sizeof *s->memo);
@@ -159,24 +159,23 @@ static bool is_too_short(slice word)
     return word.size <= 2 || ((word.data[0] | word.data[1]) >= 0x80 && text_utf16_length(word) <= 2);
 }
 
-bool term_stem(slice *term, token_list *list, const token_filter *filter)
+bool term_stem(slice *term, stemmer **chain, const char *language, bool is_porter, arena *memory)
 {
-    const bool is_porter = filter->kind == FILTER_PORTER;
     if (term->size == 0 || (is_porter && is_too_short(*term)))
         return true;
-    const stemmer *s = find_stemmer(list, filter->language);
+    const stemmer *s = find_stemmer(chain, language);
     if (s == NULL)
         return false;
     memo_entry *entry = s->memo != NULL && term->size <= MEMO_WORD_BYTES ? memo_entry_of(s, *term) : NULL;
     slice stem = *term;
     if (entry != NULL && slice_equal(*term, slice_of(entry->word.bytes, entry->word.size)))
         stem = slice_of(entry->stem.bytes, entry->stem.size);
-    else if (!run_snowball(&stem, s, is_porter, &list->terms))
+    else if (!run_snowball(&stem, s, is_porter, memory))
         return false;
     else if (entry != NULL && stem.size <= MEMO_WORD_BYTES)
         *entry = (memo_entry){memo_word_of(*term), memo_word_of(stem)};
     if (!slice_starts_with(*term, stem))
-        return arena_copy(term, &list->terms, stem);
+        return arena_copy(term, memory, stem);
     term->size = stem.size;
     return true;
 }

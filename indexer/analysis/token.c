@@ -1,4 +1,5 @@
-#include "indexer/analysis/stages.h"
+#include "indexer/analysis/token.h"
+#include "indexer/analysis/stemming.h"
 #include <stdlib.h>
 
 void token_list_swap(token_list *list, size_t count)

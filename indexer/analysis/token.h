@@ -45,3 +45,6 @@ typedef struct token_list {
 } token_list;
 
 void token_list_free(token_list *list); /* Leaves it empty and usable. */
+
+/* For a filter that has written `count` tokens to the list's spare array. */
+void token_list_swap(token_list *list, size_t count);

@@ -1,7 +1,7 @@
 #include "indexer/tailing/live.h"
 #include "store/base/log.h"
 
-enum { PARALLEL_WRITES_MIN = 131072 };
+enum { PARALLEL_WRITES_MIN = 131072, AWAITED_PARALLEL_WRITES_MIN = 8192 };
 
 /* `g` may be NULL. The live follower's other members are already its. */
 static void set_generation(indexer *ix, index_generation *g, bool attached, bool visible_whole)
@@ -177,11 +177,15 @@ status live_attach(indexer *ix, const deadline *limit, error_info *err)
     return rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
 }
 
-/* A local index that is little behind is better off with one whole segment than with a piece from each thread. */
-static uint32_t threads_for(const indexer *ix, const live_request *request, const rows_snapshot *snapshot)
+/* A local index that is little behind is better off with one whole segment than with a piece from each thread,
+ * unless a search is waiting. */
+static uint32_t threads_for(indexer *ix, const live_request *request, const rows_snapshot *snapshot)
 {
     const index_writer *w = ix->table.writer;
-    const bool worth_it = w->remote || snapshot->seq - ix->live.applied_seq >= PARALLEL_WRITES_MIN;
+    pthread_mutex_lock(&ix->lock);
+    const uint64_t writes_min = ix->waiting_searches != 0 ? AWAITED_PARALLEL_WRITES_MIN : PARALLEL_WRITES_MIN;
+    pthread_mutex_unlock(&ix->lock);
+    const bool worth_it = w->remote || snapshot->seq - ix->live.applied_seq >= writes_min;
     return request->parallel && worth_it ? w->streams_max : 1;
 }
 

@@ -4,7 +4,8 @@
  */
 #pragma once
 #include "query/engine/flat.h"
-#include "query/engine/write.h"
+#include "query/engine/row_write.h"
+#include "query/engine/table.h"
 
 typedef struct preparer {
     table *table;
