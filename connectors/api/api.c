@@ -110,13 +110,10 @@ static status answer(api_call *call, const api_route *route, const api_request *
     if (route != NULL && request->restricted && route->access > request->access) {
         reply_forbidden(reply, route);
     } else if (route != NULL) {
-        call->meter->measures = route->access == API_READ;
+        call->meter->measures = route->access == API_READ || route->flags & API_STOPPABLE;
         rc = run(call, route, request, err);
     }
-    if (rc == STATUS_CANCELLED && call->meter->denial.code != STATUS_OK) {
-        *err = call->meter->denial;
-        rc = err->code;
-    }
+    rc = api_meter_explain(call->meter, rc, err);
     if (route != NULL)
         note(call, route, started_ns, rc != STATUS_OK ? err : NULL);
     if (rc != STATUS_OK && call->drained)

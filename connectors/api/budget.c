@@ -1,7 +1,36 @@
 #include "connectors/api/budget.h"
+#include "store/base/clock.h"
+#include "store/base/resident.h"
+#include <malloc.h>
 
 /* json-c's nodes with malloc's overhead. An object starts with a table of 16 entries. */
 enum { OBJECT_BYTES = 832, ARRAY_BYTES = 160, VALUE_BYTES = 96, MEMBER_BYTES = 112, TEXT_COPIES = 2 };
+
+enum { MEASURE_EVERY_MS = 10, TRIM_EVERY_MS = 250 };
+
+/* An eighth is kept for what the requests under way have been granted, and have yet to take. */
+static bool measure_heap(const api_budget *budget)
+{
+    const resident_usage now = resident_measure();
+    return now.resident_bytes - now.file_bytes > budget->heap_bytes_max / 8 * 7;
+}
+
+static bool is_due(_Atomic int64_t *last_ms, int64_t every_ms)
+{
+    const int64_t now_ms = clock_elapsed_ms();
+    int64_t seen_ms = atomic_load(last_ms);
+    return now_ms - seen_ms >= every_ms && atomic_compare_exchange_strong(last_ms, &seen_ms, now_ms);
+}
+
+static bool heap_is_full(api_budget *budget)
+{
+    if (budget->heap_bytes_max != 0 && is_due(&budget->measured_at_ms, MEASURE_EVERY_MS)) {
+        budget->heap_is_full = measure_heap(budget);
+        if (budget->heap_is_full && is_due(&budget->trimmed_at_ms, TRIM_EVERY_MS) && malloc_trim(0))
+            budget->heap_is_full = measure_heap(budget);
+    }
+    return budget->heap_is_full;
+}
 
 static size_t counted(size_t bytes)
 {
@@ -20,6 +49,9 @@ status api_lease_grow(api_lease *lease, size_t bytes, error_info *err)
                            "this request needs more than the %zu bytes of memory that all requests share; make it "
                            "smaller, or raise the server's --memory",
                            budget->bytes_max);
+    if (counted(wanted) != 0 && atomic_load(&budget->bytes) > counted(lease->bytes) && heap_is_full(budget))
+        return error_typed(err, STATUS_BUSY, "circuit_breaking_exception",
+                           "the server is near the %zu bytes of its --memory; try again", budget->heap_bytes_max);
     if (added != 0 && atomic_fetch_add(&budget->bytes, added) + added > budget->bytes_max) {
         atomic_fetch_sub(&budget->bytes, added);
         return error_typed(err, STATUS_BUSY, "circuit_breaking_exception",

@@ -3,6 +3,9 @@
  * A request takes a lease on it for its body, the JSON trees made from that, its working memory and
  * its reply. What would pass the budget is refused, a write before any of it is stored.
  *
+ * Leases cannot count everything: threads' stacks, small working buffers, the allocator's waste. So the
+ * heap itself is measured too, and while that is nearly full, only a request that is alone may go on.
+ *
  * Threads: a budget is shared by all; a lease is used by one at a time.
  */
 #pragma once
@@ -17,6 +20,9 @@ enum { LEASE_FREE_BYTES = 16 * 1024 };
 typedef struct api_budget {
     size_t bytes_max;
     atomic_size_t bytes;
+    size_t heap_bytes_max; /* Of the whole process; 0 for no bound. */
+    _Atomic int64_t measured_at_ms, trimmed_at_ms;
+    atomic_bool heap_is_full;
 } api_budget;
 
 /* Starts as {.budget = ...}. */

@@ -3,7 +3,7 @@
  * It finds its rows at one snapshot, and deletes each only if it has not been written since: a row
  * that changed meanwhile may no longer match.
  */
-#include "connectors/api/route.h"
+#include "connectors/api/meter.h"
 #include "connectors/api/searching.h"
 #include "connectors/api/writes.h"
 
@@ -143,6 +143,7 @@ static status delete_by_query(api_call *call, error_info *err)
         call->reply->http_status = p.http_status;
         add_reply(call->out, &p, clock_elapsed_ms() - start_ms);
     } else if (p.deleted != 0) {
+        rc = api_meter_explain(call->meter, rc, err);
         error_prefix(err, "stopped after deleting %ju rows", (uintmax_t)p.deleted);
     }
     buffer_free(&p.failures);
@@ -151,7 +152,7 @@ static status delete_by_query(api_call *call, error_info *err)
 }
 
 const api_route api_delete_by_query_routes[] = {
-    {API_POST, "/{table}/_delete_by_query", API_WRITE, API_BODY,
+    {API_POST, "/{table}/_delete_by_query", API_WRITE, API_BODY | API_STOPPABLE | API_ESSENTIAL,
      SEARCH_QUERY_PARAMETERS " " API_TABLES_PARAMETERS " " API_WRITE_PARAMETERS
                              " conflicts max_docs wait_for_completion slices scroll scroll_size search_type",
      delete_by_query},

@@ -12,9 +12,9 @@
 typedef struct api_meter {
     deadline limit; /* For the call. */
     bool measures;
-    error_info denial; /* Why the call may have no more; its code is STATUS_OK until then. */
 
     /* Private. */
+    error_info denial; /* Why the call may have no more; its code is STATUS_OK until then. */
     const api_call *call;
     const deadline *callers_limit;
     pthread_t thread;
@@ -28,3 +28,6 @@ void api_meter_start(api_meter *meter, const api_call *call, const deadline *lim
 
 /* Fails as api_lease_grow does. */
 status api_meter_measure(api_meter *meter, error_info *err);
+
+/* Takes how the work ended. If this meter cancelled it, the reason takes the place of that failure. */
+status api_meter_explain(const api_meter *meter, status outcome, error_info *err);

@@ -32,7 +32,8 @@ typedef enum api_route_flag {
     API_OWN_LEASE = 8,  /* It leases memory for the trees that it makes of its body; else the router does. */
     /* Overload must not drop its answer: a retry would get another, or it is how overload is seen. */
     API_ESSENTIAL = 16,
-    API_PUBLIC = 32, /* It needs no API key, so its answer must not depend on what is stored. */
+    API_PUBLIC = 32,    /* It needs no API key, so its answer must not depend on what is stored. */
+    API_STOPPABLE = 64, /* A write that may stop half way, and so is measured as it runs, as reads are. */
 } api_route_flag;
 
 enum {

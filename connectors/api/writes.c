@@ -1,4 +1,5 @@
 #include "connectors/api/writes.h"
+#include "store/base/names.h"
 #include <inttypes.h>
 
 enum { PRIMARY_TERM = 1 }; /* There is one copy of a table, so it never changes hands. */
@@ -37,30 +38,20 @@ status api_refuse_version(bool creates, error_info *err)
                        "[version] and [version_type] are not supported on a write; use [if_seq_no]");
 }
 
-/* Whether one letter added, dropped or changed makes `a` into `b`. */
-static bool is_slip(slice a, slice b)
-{
-    const size_t shared = slice_shared_prefix(a, b);
-    const slice rest_a = slice_drop(a, shared + (shared < a.size && a.size >= b.size));
-    const slice rest_b = slice_drop(b, shared + (shared < b.size && b.size >= a.size));
-    return slice_equal(rest_a, rest_b);
-}
-
 static status check_update_key(const char *key, error_info *err)
 {
     static const char *const known[] = {"doc", "upsert", "doc_as_upsert", "detect_noop", "_source"};
-    const char *meant = NULL;
+    suggestion meant = {.typed = key};
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(key, known[i]) == 0)
             return STATUS_OK;
-        if (is_slip(slice_of_string(key), slice_of_string(known[i])))
-            meant = known[i];
+        suggestion_offer(&meant, known[i]);
     }
     if (strcmp(key, "script") == 0 || strcmp(key, "scripted_upsert") == 0)
         return error_set(err, STATUS_INVALID, "[%s] is not supported; send the changed fields as [doc]", key);
-    if (meant != NULL)
+    if (meant.best != NULL)
         return error_typed(err, STATUS_INVALID, "x_content_parse_exception",
-                           "[UpdateRequest] unknown field [%s] did you mean [%s]?", key, meant);
+                           "[UpdateRequest] unknown field [%.200s] did you mean [%s]?", key, meant.best);
     return error_typed(err, STATUS_INVALID, "x_content_parse_exception", "[UpdateRequest] unknown field [%.200s]", key);
 }
 

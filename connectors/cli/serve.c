@@ -69,6 +69,7 @@ static status start_server(http_server **out, api *routes, keyring *keys, const 
         .certificate_file = arguments_flag(args, "tls-cert"),
         .private_key_file = arguments_flag(args, "tls-key"),
         .held_bytes_max = memory.request_bytes,
+        .heap_bytes_max = memory.total_bytes,
     };
     return rc == STATUS_OK ? http_server_start(out, routes, &options, err) : rc;
 }

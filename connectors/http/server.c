@@ -75,6 +75,7 @@ status http_server_start(http_server **out, api *routes, const http_options *opt
     server->service.routes = routes;
     server->service.options = with_defaults(*options);
     server->service.budget.bytes_max = server->service.options.held_bytes_max;
+    server->service.budget.heap_bytes_max = options->heap_bytes_max;
     const status rc = start(server, err);
     if (rc == STATUS_OK)
         *out = server;

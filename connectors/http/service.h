@@ -15,6 +15,7 @@ typedef struct http_options {
     const char *certificate_file, *private_key_file; /* PEM, for TLS. */
     size_t body_bytes_max;                           /* Of one body, as sent and as unzipped: 100 MiB. */
     size_t held_bytes_max;    /* The memory of all requests in flight (connectors/api/budget.h): 384 MiB. */
+    size_t heap_bytes_max;    /* Of the whole process: no bound. */
     unsigned connections_max; /* 4,096. */
     unsigned streams_max;     /* Long replies being sent at once, each of which holds a thread: 64. */
     unsigned idle_seconds;    /* After which a silent connection is closed: 120. */

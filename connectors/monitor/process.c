@@ -1,28 +1,16 @@
 #include "connectors/monitor/process.h"
 #include "connectors/monitor/exposition.h"
 #include "store/base/log.h"
-#include <stdio.h>
-#include <stdlib.h>
+#include "store/base/resident.h"
 #include <time.h>
-#include <unistd.h>
 
-/* The file begins with three counts of pages: mapped, resident, and resident but backed by a file. */
 static void expose_memory(buffer *out)
 {
-    char line[128];
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file == NULL)
-        return;
-    char *at = fgets(line, sizeof line, file);
-    (void)fclose(file);
-    if (at == NULL)
-        return;
-    double bytes[3];
-    for (size_t i = 0; i < COUNT_OF(bytes); i++)
-        bytes[i] = strtod(at, &at) * (double)sysconf(_SC_PAGESIZE);
-    exposition_single(out, "process_resident_memory_bytes", "Resident memory, mapped index files included.", bytes[1]);
+    const resident_usage now = resident_measure();
+    exposition_single(out, "process_resident_memory_bytes", "Resident memory, mapped index files included.",
+                      (double)now.resident_bytes);
     exposition_single(out, "rowbridge_heap_bytes", "Resident memory that no file backs, which --memory bounds.",
-                      bytes[1] - bytes[2]);
+                      (double)(now.resident_bytes - now.file_bytes));
 }
 
 void process_expose(buffer *out)

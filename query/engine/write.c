@@ -12,7 +12,12 @@
 #include <inttypes.h>
 
 /* A batch is cut into groups of about this size, so that its copies of rows stay small. */
-enum { GROUP_WRITES_MAX = 16384, GROUP_BYTES = 8 * 1024 * 1024, ATTEMPTS_MAX = 1000 };
+enum {
+    ROUND_ROW_BYTES = 16 * 1024 * 1024,
+    GROUP_WRITES_MAX = 16384,
+    GROUP_BYTES = 8 * 1024 * 1024,
+    ATTEMPTS_MAX = 1000
+};
 
 typedef struct step step;
 struct step {
@@ -30,6 +35,7 @@ typedef struct batch {
     preparer preparer;
     arena *results; /* The caller's. */
     arena scratch;  /* For one group. */
+    arena rows;     /* Those that one round reads and rewrites. */
     intern_table keys;
     step **chains, **chain_ends;
     size_t chain_count;
@@ -107,7 +113,7 @@ static void finish_absent(batch *b, step *s)
 /* Sets old->seq to 0 if there is no row. */
 static status read_row(row *old, batch *b, const step *s, error_info *err)
 {
-    const status rc = b->store->ops->get(b->store, old, &b->scratch, s->write->key, &(rows_read){0}, err);
+    const status rc = b->store->ops->get(b->store, old, &b->rows, s->write->key, &(rows_read){0}, err);
     if (rc == STATUS_NOT_FOUND)
         old->seq = 0;
     return rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
@@ -132,7 +138,7 @@ static status plan_update(mutation *m, batch *b, step *s, error_info *err)
     }
     if ((rc = prepare_update(&b->preparer, write, old.seq ? &old : NULL, err)) != STATUS_OK)
         return rc;
-    if (!arena_copy(&m->cells, write->wants_cells ? b->results : &b->scratch, buffer_slice(&b->preparer.doc.cells)))
+    if (!arena_copy(&m->cells, write->wants_cells ? b->results : &b->rows, buffer_slice(&b->preparer.doc.cells)))
         return error_no_memory(err);
     if (write->wants_cells)
         write->cells = m->cells;
@@ -221,7 +227,8 @@ static size_t plan_chain(batch *b, step *first, size_t count)
 static void run_round(batch *b)
 {
     size_t count = 0;
-    for (size_t i = 0; i < b->chain_count; i++)
+    arena_reset(&b->rows);
+    for (size_t i = 0; i < b->chain_count && b->rows.bytes < ROUND_ROW_BYTES; i++)
         count = plan_chain(b, b->chains[i], count);
 
     error_info err;
@@ -327,6 +334,7 @@ void table_write(table *t, row_write *writes, size_t count, arena *memory)
     }
     preparer_close(&b.preparer);
     arena_free(&b.scratch);
+    arena_free(&b.rows);
     if (ix != NULL)
         indexer_acknowledge(ix, held);
     pace_restore(before);

@@ -22,24 +22,25 @@ static struct {
     atomic_bool expected; /* Since the watcher last found all quiet. */
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER, .woken = PTHREAD_COND_INITIALIZER};
 
-typedef struct usage {
-    uint64_t resident_bytes, file_bytes;
-} usage;
-
-static usage read_usage(int statm)
+resident_usage resident_measure(void)
 {
     char text[128] = "";
-    if (pread(statm, text, sizeof text - 1, 0) <= 0)
-        return (usage){0};
+    const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (statm < 0)
+        return (resident_usage){0};
+    const ssize_t size = read(statm, text, sizeof text - 1);
+    close(statm);
+    if (size <= 0)
+        return (resident_usage){0};
     uint64_t pages[3]; /* Of addresses; resident; and of those, of files. */
     char *at = text;
     for (size_t i = 0; i < COUNT_OF(pages); i++)
         pages[i] = strtoull(at, &at, 10);
     const uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-    return (usage){pages[1] * page_bytes, pages[2] * page_bytes};
+    return (resident_usage){pages[1] * page_bytes, pages[2] * page_bytes};
 }
 
-static bool is_over(usage now)
+static bool is_over(resident_usage now)
 {
     const uint64_t target_bytes = watch.target_bytes;
     return now.resident_bytes > target_bytes && now.file_bytes > target_bytes / LEAST_SHARE;
@@ -65,25 +66,22 @@ static size_t drop_step(void)
 }
 
 /* Goes round once at most, since other files than ours may be what is resident. */
-static usage trim(int statm)
+static resident_usage trim(void)
 {
-    usage now = read_usage(statm);
-    for (uint64_t passed = 0; is_over(now) && passed < watch.mapped_bytes; now = read_usage(statm))
+    resident_usage now = resident_measure();
+    for (uint64_t passed = 0; is_over(now) && passed < watch.mapped_bytes; now = resident_measure())
         passed += drop_step();
     return now;
 }
 
 static void watch_until_quiet(void)
 {
-    const int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     uint64_t file_bytes = 0;
     for (int quiet_polls = 0; quiet_polls < QUIET_POLLS; clock_sleep_ms(POLL_MS)) {
-        const usage now = trim(statm);
+        const resident_usage now = trim();
         quiet_polls = now.file_bytes == file_bytes ? quiet_polls + 1 : 0;
         file_bytes = now.file_bytes;
     }
-    if (statm >= 0)
-        close(statm);
 }
 
 static void *watcher_main(void *unused)

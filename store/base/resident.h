@@ -10,6 +10,12 @@
 #pragma once
 #include "store/base/slice.h"
 
+typedef struct resident_usage {
+    uint64_t resident_bytes, file_bytes; /* The second is part of the first. */
+} resident_usage;
+
+resident_usage resident_measure(void); /* Of this process; zeros if the system does not say. */
+
 /* Mapped pages get what the rest of the process leaves of `target_bytes`, but at least a third of it.
  * Until this is called, nothing is watched. */
 void resident_limit(uint64_t target_bytes);

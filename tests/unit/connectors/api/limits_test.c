@@ -134,7 +134,7 @@ enum { BUDGET_BYTES = 4 * 1024 * 1024 };
 /* The status under a budget of which others hold `taken` bytes. The body is sent as it is. */
 static int within_budget(client *c, size_t taken, const char *target, const char *body)
 {
-    api_budget budget = {BUDGET_BYTES, taken};
+    api_budget budget = {.bytes_max = BUDGET_BYTES, .bytes = taken};
     api_lease lease = {.budget = &budget};
     api_reply reply = {0};
     const api_request request = {
@@ -192,7 +192,35 @@ static void the_bitmaps_of_a_search_count(void **state)
     const char *prefixes = repeated(c, head, ",{\"prefix\":{\"s\":\"w1%03d\"}}", 400, "]}}}");
     assert_int_equal(within_budget(c, BUDGET_BYTES / 4, "/t/_count", words), 200);
     assert_int_equal(within_budget(c, BUDGET_BYTES / 4, "/t/_count", prefixes), 429);
+    assert_int_equal(within_budget(c, BUDGET_BYTES / 4, "/t/_delete_by_query", prefixes), 429);
     assert_int_equal(within_budget(c, 0, "/t/_count", prefixes), 200);
+}
+
+static void a_full_heap_admits_one_request_at_a_time(void **state)
+{
+    (void)state;
+    api_budget budget = {.bytes_max = BUDGET_BYTES, .heap_bytes_max = 1};
+    api_lease first = {.budget = &budget}, second = {.budget = &budget};
+    assert_ok(api_lease_grow(&first, 2 * LEASE_FREE_BYTES, &err));
+    assert_ok(api_lease_grow(&second, LEASE_FREE_BYTES, &err));
+    assert_status(STATUS_BUSY, api_lease_grow(&second, 1, &err), "--memory");
+    assert_ok(api_lease_grow(&first, 1, &err));
+    api_lease_set(&first, 0);
+    assert_ok(api_lease_grow(&second, 1, &err));
+}
+
+/* Its body is short, but each update reads and rewrites a whole row, so they cannot all be sent at once. */
+static void updates_of_more_rows_than_a_round_holds_all_apply(void **state)
+{
+    enum { ROWS = 24, ROW_BYTES = 1000 * 1000 };
+    client *c = *state;
+    client_expect(c, 200, "PUT /t", "{'mappings':{'properties':{'s':{'type':'keyword','ignore_above':1}}}}");
+    for (int i = 0; i < ROWS; i++)
+        client_expect(c, 201, client_format(c, "PUT /t/_doc/%d", i), client_format(c, "{'s':'%*s'}", ROW_BYTES, ""));
+    client_expect(c, 200, "POST /t/_bulk", repeated(c, "", "{'update':{'_id':'%d'}}\n{'doc':{'n':1}}\n", ROWS, ""));
+    assert_reply(c, "errors", "false");
+    client_expect(c, 200, "GET /t/_count?q=n:1", NULL);
+    assert_int_equal(client_int(c, "count"), ROWS);
 }
 
 int main(void)
@@ -206,6 +234,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(open_scrolls, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(actions_in_a_bulk, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(the_bitmaps_of_a_search_count, client_setup, client_teardown),
+        cmocka_unit_test(a_full_heap_admits_one_request_at_a_time),
+        cmocka_unit_test_setup_teardown(updates_of_more_rows_than_a_round_holds_all_apply, client_setup,
+                                        client_teardown),
         cmocka_unit_test_setup_teardown(a_write_past_the_budget_stores_nothing, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(a_search_past_the_budget_is_stopped_but_a_scroll_loses_no_page, client_setup,
                                         client_teardown),
