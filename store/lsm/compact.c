@@ -23,7 +23,7 @@ typedef struct compaction {
 
 static compaction begin(lsm_store *store, compaction_kind kind)
 {
-    const bool at_rest = kind == COMPACT_ALL || clock_elapsed_ms() - store->last_write_ms >= REST_MS;
+    const bool at_rest = clock_elapsed_ms() - store->last_write_ms >= REST_MS;
     compaction c = {.kind = kind, .state = at_rest && kind != COMPACT_FOR_ROOM ? TABLE_AT_REST : TABLE_BUSY};
     if (kind == COMPACT_FOR_CLOSING)
         c.state = TABLE_CLOSING;
@@ -50,7 +50,7 @@ static status merge_window(lsm_store *store, const compaction *c, run_window win
                              .next_file = &store->next_file,
                              .settings = &store->settings,
                              .inputs = {.runs = edit.rows.replaced, .seq = runs.items[window.first]->last_seq},
-                             .hurried = c->state != TABLE_AT_REST,
+
                              .nothing_older = window.first + window.count == runs.count,
                              .newer = &newer,
                              .interruptions = c->kind == COMPACT_IN_BACKGROUND ? &store->interruptions : NULL};

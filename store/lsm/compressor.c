@@ -3,12 +3,16 @@
 #include <zdict.h>
 
 enum {
-    SAMPLE_BYTES = 1 << 20,
+    SAMPLE_BYTES = 2 << 20,
     SAMPLE_BYTES_MIN = 128 << 10, /* Below this a dictionary takes more than it saves. */
     SAMPLE_TO_DICTIONARY = 16,
     EXCERPT_BYTES = 512,
     STATISTICS_BYTES = 256 << 10,
     WRITE_BYTES = 256 << 10,
+    /* With a table that has room for all of the dictionary, zstd's fastest level compresses as well as its default. */
+    LEVEL = 1,
+    HASH_LOG = 16,
+    MATCH_BYTES_MIN = 6,
 };
 
 static void hold(buffer *held, const block_parts *parts, uint8_t entries)
@@ -56,9 +60,8 @@ static void make_dictionary(compressor *c)
     uint8_t *dictionary = buffer_reserve(&c->dictionary, content.size);
     if (dictionary != NULL && sample_bytes >= SAMPLE_BYTES_MIN && !samples.failed && !content.failed) {
         const size_t size = ZDICT_finalizeDictionary(dictionary, content.size, content.data, content.size, samples.data,
-                                                     sizes, count, (ZDICT_params_t){.compressionLevel = c->level});
-        c->prepared = ZDICT_isError(size) ? NULL : ZSTD_createCDict(dictionary, size, c->level);
-        c->dictionary.size = c->prepared != NULL ? size : 0;
+                                                     sizes, count, (ZDICT_params_t){.compressionLevel = LEVEL});
+        c->dictionary.size = ZDICT_isError(size) ? 0 : size;
     }
     free(sizes);
     buffer_free(&samples);
@@ -114,9 +117,12 @@ static status release_held(compressor *c, error_info *err)
         return error_no_memory(err);
     if (c->held.size >= SAMPLE_BYTES_MIN)
         make_dictionary(c);
-    ZSTD_CCtx_setParameter(c->context, ZSTD_c_compressionLevel, c->level);
+    ZSTD_CCtx_setParameter(c->context, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(c->context, ZSTD_c_hashLog, HASH_LOG);
+    ZSTD_CCtx_setParameter(c->context, ZSTD_c_minMatch, MATCH_BYTES_MIN);
     ZSTD_CCtx_setParameter(c->context, ZSTD_c_dictIDFlag, 0);
-    ZSTD_CCtx_refCDict(c->context, c->prepared);
+    if (ZSTD_isError(ZSTD_CCtx_loadDictionary(c->context, c->dictionary.data, c->dictionary.size)))
+        return error_no_memory(err);
 
     status rc = STATUS_OK;
     slice held = buffer_slice(&c->held);
@@ -149,7 +155,6 @@ status compressor_finish(compressor *c, error_info *err)
 void compressor_free(compressor *c)
 {
     ZSTD_freeCCtx(c->context);
-    ZSTD_freeCDict(c->prepared);
     buffer_free(&c->frame);
     buffer_free(&c->held);
     buffer_free(&c->unwritten);

@@ -9,11 +9,10 @@
 #include "store/lsm/sorted_format.h"
 #include <zstd.h>
 
-/* Zeroed but for `file`, `file_number` and `level`, it is at the start of the file. */
+/* Zeroed but for `file` and `file_number`, it is at the start of the file. */
 typedef struct compressor {
     env_file *file;
     uint64_t file_number;
-    int level; /* zstd's. */
     uint32_t block_count;
     uint64_t stored_bytes;
     buffer described; /* The catalog's line for each block. */
@@ -21,7 +20,6 @@ typedef struct compressor {
 
     /* Private. */
     ZSTD_CCtx *context; /* NULL while blocks are held back. */
-    ZSTD_CDict *prepared;
     buffer held;
     buffer frame;
     buffer unwritten;

@@ -41,7 +41,7 @@ static status write_runs(lsm_store *store, layout_edit *edit, const view *v, err
                        .next_file = &store->next_file,
                        .settings = &store->settings,
                        .inputs = {.memtables = {v->frozen}, .seq = edit->flushed_seq},
-                       .hurried = true,
+
                        .nothing_older = v->layout->rows.count == 0};
     const status rc = lsm_rewrite(&edit->rows.added, &job, err);
     if (rc != STATUS_OK || store->forgotten_seq >= edit->flushed_seq)

@@ -25,8 +25,7 @@ static status emit(rewriter *r, slice key, const fragment *f, error_info *err)
     const rewrite_job *job = r->job;
     status rc = STATUS_OK;
     if (r->writer == NULL)
-        rc = sorted_writer_create(&r->writer, job->folder, atomic_fetch_add(job->next_file, 1), job->settings,
-                                  job->hurried, err);
+        rc = sorted_writer_create(&r->writer, job->folder, atomic_fetch_add(job->next_file, 1), job->settings, err);
     if (rc == STATUS_OK)
         rc = sorted_writer_add(r->writer, key, f, err);
     return rc == STATUS_OK && sorted_writer_is_full(r->writer) ? end_file(r, err) : rc;

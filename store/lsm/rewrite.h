@@ -7,7 +7,6 @@ typedef struct rewrite_job {
     _Atomic uint64_t *next_file;
     const rows_settings *settings; /* NULL for a run of changes, which keeps only keys. */
     layers inputs;
-    bool hurried;       /* As in sorted_writer.h. */
     bool nothing_older; /* Deletes have nothing left to hide, and go. */
 
     /* If not NULL, expired rows go too. It looks in all that is newer than the inputs, as of an instant

@@ -4,13 +4,7 @@
 #include "store/lsm/transpose.h"
 #include <stdlib.h>
 
-enum {
-    FULL_PLAIN_BYTES = 256 << 20,
-    FULL_HASH_BYTES = 16 << 20,
-    HURRIED_LEVEL = 1,
-    LEVEL = 3,
-    BLOCK_BYTES_MAX = 3 * BLOCK_BYTES / 2
-};
+enum { FULL_PLAIN_BYTES = 256 << 20, FULL_HASH_BYTES = 16 << 20, BLOCK_BYTES_MAX = 3 * BLOCK_BYTES / 2 };
 
 struct sorted_writer {
     const lsm_folder *folder;
@@ -32,14 +26,14 @@ struct sorted_writer {
 };
 
 status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint64_t number,
-                            const rows_settings *settings, bool hurried, error_info *err)
+                            const rows_settings *settings, error_info *err)
 {
     *out = NULL;
     sorted_writer *writer = malloc(sizeof *writer);
     if (writer == NULL)
         return error_no_memory(err);
     *writer = (sorted_writer){.folder = folder,
-                              .blocks = {.file_number = number, .level = hurried ? HURRIED_LEVEL : LEVEL},
+                              .blocks = {.file_number = number},
                               .blooms = {.settings = settings},
                               .full_bytes = BLOCK_BYTES,
                               .summary = {.number = number, .oldest_ms = INT64_MAX}};

@@ -7,10 +7,9 @@
 
 typedef struct sorted_writer sorted_writer;
 
-/* With NULL `settings` the file has no blooms. Borrows `folder` and `settings`. A `hurried` file, which
- * competes with writes for the processor, is compressed less. */
+/* With NULL `settings` the file has no blooms. Borrows `folder` and `settings`. */
 status sorted_writer_create(sorted_writer **out, const lsm_folder *folder, uint64_t number,
-                            const rows_settings *settings, bool hurried, error_info *err);
+                            const rows_settings *settings, error_info *err);
 
 /* Keys ascend. The fragment is given with all its cells, and no directory. */
 status sorted_writer_add(sorted_writer *writer, slice key, const fragment *f, error_info *err);
