@@ -1,7 +1,7 @@
 #include "query/rows/batch.h"
 #include "query/aggs/aggs.h"
 
-enum { BATCH_ROWS_MIN = 8, BATCH_ROWS_MAX = 4096, BATCH_BYTES_MAX = 8 * 1024 * 1024 };
+enum { BATCH_ROWS_MIN = 8, BATCH_ROWS_MAX = 4096, BATCH_BYTES_MAX = 8 * 1024 * 1024, LISTED_FIELDS_MAX = 256 };
 
 static uint32_t capacity_for(uint64_t rows)
 {
@@ -61,6 +61,28 @@ static status keep_searched_terms(segment_builder *builder, arena *memory, const
             rc = keep_terms_of(builder, open_ended, query_at(spec, i), err);
     }
     return rc;
+}
+
+const column_set *row_batch_unneeded(arena *memory, const search_spec *spec)
+{
+    const schema *s = spec->schema;
+    if (s->field_count > LISTED_FIELDS_MAX)
+        return NULL;
+    bool used[LISTED_FIELDS_MAX] = {0};
+    executor_mark_fields(used, spec);
+    for (uint32_t number = 0; number < s->field_count; number++)
+        for (const schema_field *up = s->fields[number]->parent; used[number] && up != NULL; up = up->parent)
+            used[up->number] = true;
+    column_set *set = arena_new(memory, column_set);
+    slice *columns = arena_array(memory, slice, s->field_count + 1);
+    if (set == NULL || columns == NULL)
+        return NULL;
+    size_t count = 0;
+    for (uint32_t number = 0; number < s->field_count; number++)
+        if (!used[number] && s->fields[number]->parent == NULL)
+            columns[count++] = s->fields[number]->column;
+    *set = column_set_of(columns, count);
+    return set;
 }
 
 status row_batch_open(row_batch *batch, arena *memory, const search_spec *spec, uint64_t first_rows, error_info *err)

@@ -12,6 +12,9 @@ typedef struct row_batch {
     uint32_t capacity; /* Doubles with each segment, so that a search that ends early reads little. */
 } row_batch;
 
+/* The columns that a batch for `spec` does not read, for rows_read. NULL if they are not worth listing. */
+const column_set *row_batch_unneeded(arena *memory, const search_spec *spec);
+
 /* The first segment takes about `first_rows`. Close the batch after a failure too. */
 status row_batch_open(row_batch *batch, arena *memory, const search_spec *spec, uint64_t first_rows, error_info *err);
 

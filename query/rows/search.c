@@ -37,9 +37,16 @@ static status next_row(store_search *s, scan *rows, row *out, error_info *err)
     return rc;
 }
 
-static status open_in_order(store_search *s, scan **out, error_info *err)
+/* For rows that are tested, and are read again if they are hits. */
+static scan_options testing_options(const store_search *s)
 {
     scan_options options = s->options;
+    options.read.unneeded = row_batch_unneeded(s->memory, s->spec);
+    return options;
+}
+
+static status open_in_order(store_search *s, scan **out, scan_options options, error_info *err)
+{
     options.any_order = false;
     options.reverse = s->order.reverse;
     options.window = s->order.ahead;
@@ -133,8 +140,9 @@ static status test_rows(store_search *s, scan *rows, search_spec spec, bool may_
 
 static status test_every_row(store_search *s, search_result *out, error_info *err)
 {
+    const scan_options options = testing_options(s);
     scan *rows;
-    status rc = scan_open(&rows, s->store, &s->options, err);
+    status rc = scan_open(&rows, s->store, &options, err);
     if (rc == STATUS_OK)
         rc = test_rows(s, rows, *s->spec, false, out, err);
     scan_close(rows);
@@ -161,9 +169,10 @@ static status count_rest(store_search *s, scan *rows, uint64_t *total, uint64_t 
 /* Counts from the start, and at least far enough to know whether anything matches. */
 static status count_matches(store_search *s, uint64_t *total, error_info *err)
 {
+    const scan_options options = testing_options(s);
     scan *rows;
     *total = 0;
-    status rc = scan_open(&rows, s->store, &s->options, err);
+    status rc = scan_open(&rows, s->store, &options, err);
     if (rc == STATUS_OK)
         rc = count_rest(s, rows, total, s->spec->count_limit > 0 ? s->spec->count_limit : 1, err);
     scan_close(rows);
@@ -173,9 +182,10 @@ static status count_matches(store_search *s, uint64_t *total, error_info *err)
 static status search_in_order(store_search *s, search_result *out, error_info *err)
 {
     const bool resumed = s->spec->after != NULL;
+    const bool first_are_hits = s->keys_decide && s->order.complete && s->order.from_keys;
     scan *rows;
-    status rc = open_in_order(s, &rows, err);
-    if (rc == STATUS_OK && s->keys_decide && s->order.complete && s->order.from_keys)
+    status rc = open_in_order(s, &rows, first_are_hits ? s->options : testing_options(s), err);
+    if (rc == STATUS_OK && first_are_hits)
         rc = take_first_rows(s, rows, out, err);
     else if (rc == STATUS_OK)
         rc = test_rows(s, rows, *s->spec, true, out, err);

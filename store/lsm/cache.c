@@ -7,8 +7,7 @@
 enum {
     SHARD_COUNT = 16,
     HEAD_BYTES = 2 * CACHE_LINE_BYTES,
-    EPOCHS_PER_TURN = 4, /* A turn is as many misses as the cache holds blocks. */
-    EPOCH_MISSES_MIN = 4,
+    EPOCHS_PER_TURN = 4,          /* A turn is about as many misses as the cache holds blocks. */
     ROOM_BYTES = 2 * BLOCK_BYTES, /* With less than this to spare, a shard is full. */
 };
 
@@ -16,7 +15,6 @@ typedef struct shard {
     alignas(CACHE_LINE_BYTES) pthread_mutex_t mutex;
     block *hand; /* Into a ring of the shard's blocks. */
     uint64_t bytes;
-    uint32_t block_count;
     uint32_t epoch_misses;
     uint16_t epoch; /* Wraps around, which at worst keeps a block that was not worth it. */
 } shard;
@@ -56,16 +54,16 @@ static void evict(shard *s, block *b)
     if (s->hand == b)
         s->hand = b->next != b ? b->next : NULL;
     s->bytes -= block_memory_bytes(b);
-    s->block_count--;
     b->slot->cached = NULL;
     block_release(b);
 }
 
-static bool note_miss(shard *s, block_slot *slot, cache_claim claim, bool full)
+static bool note_miss(const block_cache *cache, shard *s, block_slot *slot, cache_claim claim)
 {
+    const bool full = s->bytes + ROOM_BYTES > cache->shard_capacity_bytes;
     const bool again = (uint16_t)(s->epoch - slot->missed_at) < EPOCHS_PER_TURN;
     slot->missed_at = s->epoch;
-    if (++s->epoch_misses > s->block_count / EPOCHS_PER_TURN + EPOCH_MISSES_MIN) {
+    if (++s->epoch_misses > cache->shard_capacity_bytes / ROOM_BYTES / EPOCHS_PER_TURN) {
         s->epoch_misses = 0;
         s->epoch++;
     }
@@ -85,11 +83,11 @@ block *block_cache_get(block_cache *cache, block_slot *slot, cache_claim claim, 
     block *b = slot->cached;
     *keep = false;
     if (b != NULL) {
-        prefetch_bytes(b, claim == CACHE_IF_ROOM ? BLOCK_BYTES + HEAD_BYTES : HEAD_BYTES);
+        prefetch_bytes(b, HEAD_BYTES);
         b->used = true;
         atomic_fetch_add_explicit(&b->references, 1, memory_order_relaxed);
     } else if (claim != CACHE_NEVER) {
-        *keep = note_miss(s, slot, claim, s->bytes + ROOM_BYTES > cache->shard_capacity_bytes);
+        *keep = note_miss(cache, s, slot, claim);
     }
     pthread_mutex_unlock(&s->mutex);
     return b;
@@ -117,7 +115,6 @@ static void insert(shard *s, block_slot *slot, block *b)
     b->previous->next = b->next->previous = b;
     b->slot = slot;
     slot->cached = b;
-    s->block_count++;
     s->bytes += block_memory_bytes(b);
     atomic_fetch_add_explicit(&b->references, 1, memory_order_relaxed);
 }

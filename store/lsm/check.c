@@ -9,7 +9,7 @@ static status check_file(run *of, size_t position, error_info *err)
 {
     run alone = {.files = &of->files[position], .file_count = 1, .last_seq = of->last_seq};
     run *runs = &alone;
-    block_reader reader = {.claim = CACHE_NEVER};
+    block_reader reader = {.once = true};
     assembly a = {.reader = &reader};
     merger m;
     status rc = lsm_merger_open(&m, (layers){.runs = {&runs, 1}}, false, &reader, err);

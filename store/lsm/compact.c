@@ -42,7 +42,7 @@ static status merge_window(lsm_store *store, const compaction *c, run_window win
     lookup newer;
     lsm_lookup_begin(&newer, above, &store->settings, c->now_ms);
     newer.assembly.head_only = true;
-    newer.reader.claim = CACHE_NEVER;
+    newer.reader.once = true;
 
     layout_edit edit = {.rows.replaced = lsm_run_list_part(runs, window.first, window.count),
                         .first_file = &store->compaction_first_file};
@@ -76,11 +76,15 @@ static status compact_once(lsm_store *store, compaction_kind kind, size_t most_r
 
     const compaction c = begin(store, kind);
     const run_list runs = c.view->layout->rows;
+    const uint64_t purge_seq = store->purge_seq;
+    const bool purges = kind == COMPACT_IN_BACKGROUND && purge_seq != 0 && c.view->layout->flushed_seq >= purge_seq;
     const run_window window =
-        kind == COMPACT_ALL ? (run_window){.count = runs.count} : lsm_policy_choose_compaction(runs, c.state);
+        kind == COMPACT_ALL || purges ? (run_window){.count = runs.count} : lsm_policy_choose_compaction(runs, c.state);
     status rc = STATUS_DONE;
     if (runs.count > most_runs && window.count > 0)
         rc = merge_window(store, &c, window, err);
+    if (purges)
+        store->dead_passed = store->purge_seq = 0;
     lsm_view_release(c.view);
     pthread_mutex_unlock(&store->compact_mutex);
     if (rc == STATUS_OK)
@@ -118,6 +122,19 @@ status lsm_compact_all(lsm_store *store, error_info *err)
 {
     const status rc = compact_once(store, COMPACT_ALL, 0, err);
     return rc == STATUS_DONE ? STATUS_OK : rc;
+}
+
+void lsm_compact_note_dead(lsm_store *store, const view *v, uint64_t count)
+{
+    view *current = lsm_state_view(store, NULL);
+    const bool is_current = current->layout == v->layout; /* An old snapshot says nothing of the table as it is. */
+    lsm_view_release(current);
+    uint64_t none = 0;
+    if (is_current && lsm_policy_wants_purge(v->layout->rows, store->dead_passed += count) &&
+        atomic_compare_exchange_strong(&store->purge_seq, &none, store->seq)) {
+        lsm_worker_kick(&store->flusher);
+        lsm_worker_kick(&store->compactor);
+    }
 }
 
 bool lsm_compact_is_due(lsm_store *store)

@@ -100,7 +100,7 @@ status lsm_changes(rows_store *base, rows_feed **out, uint64_t since_seq, rows_s
     feed->since_seq = since_seq;
     feed->flushed = (merger){0};
     lsm_lookup_begin(&feed->rows, lsm_view_layers(feed->view, seq), &store->settings, lsm_state_now_ms(store));
-    feed->rows.reader.claim = CACHE_NEVER;
+    feed->rows.reader.once = true;
     const status rc = start_feed(feed, store, err);
     if (rc != STATUS_OK) {
         feed_close(&feed->base);

@@ -126,7 +126,8 @@ status lsm_flush_in_background(void *context, int64_t *due_ms, error_info *err)
     const int64_t idle_ms = store->folder.shared->options.idle_flush_ms;
     const uint64_t seq = store->seq, full_seq = store->full_seq, frozen_seq = store->frozen_seq;
     const bool idle = idle_ms > 0 && clock_elapsed_ms() - store->last_write_ms >= idle_ms;
-    const status rc = lsm_flush_through(store, idle ? seq : full_seq > frozen_seq ? full_seq : frozen_seq, err);
+    const bool all = idle || store->purge_seq > frozen_seq;
+    const status rc = lsm_flush_through(store, all ? seq : full_seq > frozen_seq ? full_seq : frozen_seq, err);
     if (rc != STATUS_OK)
         return rc;
     if (idle_ms > 0 && store->seq > store->frozen_seq)

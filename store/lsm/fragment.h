@@ -35,15 +35,15 @@ typedef struct piece {
     uint64_t place;
 } piece;
 
-/* Takes whole cells from the front of *cells until they make a piece. */
+/* Takes whole cells from the front of *cells until they make a piece. A cell of that size is one by itself. */
 static inline slice piece_take(slice *cells)
 {
     const slice all = *cells;
-    cell passed;
-    while (all.size - cells->size < PIECE_BYTES) {
-        if (!cells_next(&passed, cells))
-            *cells = SLICE_EMPTY;
-        if (cells->size == 0)
+    for (slice rest = all; cells->size > 0 && all.size - cells->size < PIECE_BYTES; *cells = rest) {
+        cell next;
+        if (!cells_next(&next, &rest))
+            rest = SLICE_EMPTY;
+        else if (next.value.size >= PIECE_BYTES && cells->size < all.size)
             break;
     }
     return slice_take(all, all.size - cells->size);

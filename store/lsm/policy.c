@@ -7,6 +7,9 @@ enum {
     WORTHWHILE_BYTES = 4 << 20,    /* Smaller runs stay in the cache, and wait until they are many. */
     CLOSING_BYTES_MAX = 256 << 20, /* A larger merge would hold up a command, and can wait. */
     ENTRIES_PER_TOMBSTONE = 4,
+    PASSES_PER_REWRITE = 8, /* Rewriting an entry, or USUAL_ENTRY_BYTES, costs as much as passing this many. */
+    USUAL_ENTRY_BYTES = 256,
+    PURGE_OVERHEAD_ENTRIES = 1 << 16, /* Its syncs, and its memtable. */
     CHANGE_RUNS_TIDY_MAX = 16,
 };
 
@@ -73,6 +76,14 @@ run_window lsm_policy_choose_compaction(run_list runs, table_state state)
         window = cheapest_window(runs);
     const bool can_wait = runs.count <= RUNS_BUSY_MAX && window.plain_bytes > CLOSING_BYTES_MAX;
     return state == TABLE_CLOSING && can_wait ? (run_window){0} : window;
+}
+
+bool lsm_policy_wants_purge(run_list runs, uint64_t dead_passed)
+{
+    uint64_t cost = PURGE_OVERHEAD_ENTRIES;
+    for (size_t i = 0; i < runs.count; i++)
+        cost += runs.items[i]->entry_count + runs.items[i]->plain_bytes / USUAL_ENTRY_BYTES;
+    return dead_passed >= cost * PASSES_PER_REWRITE;
 }
 
 size_t lsm_policy_changes_to_absorb(run_list changes)

@@ -24,6 +24,9 @@ typedef struct run_window {
 
 run_window lsm_policy_choose_compaction(run_list runs, table_state state);
 
+/* Whether scans have spent as much on passing dead entries as it would cost to rewrite the table without them. */
+bool lsm_policy_wants_purge(run_list runs, uint64_t dead_passed);
+
 /* How many of the newest runs of changes a flush should take into its own, which keeps a long backlog from
  * becoming thousands of files. */
 size_t lsm_policy_changes_to_absorb(run_list changes);

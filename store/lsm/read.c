@@ -1,4 +1,5 @@
 #include "store/lsm/read.h"
+#include "store/lsm/compact.h"
 #include "store/lsm/lookup.h"
 #include "store/lsm/merger.h"
 #include "store/lsm/state.h"
@@ -7,11 +8,6 @@
 static int64_t instant_of(lsm_store *store, const rows_read *read)
 {
     return read->now_ms == 0 && store->settings.ttl_ms > 0 ? lsm_state_now_ms(store) : read->now_ms;
-}
-
-static cache_claim claim_of(const rows_read *read)
-{
-    return read->once ? CACHE_NEVER : CACHE_ALWAYS;
 }
 
 status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys, size_t count, const rows_read *read,
@@ -23,7 +19,7 @@ status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys
     lookup l;
     lsm_lookup_begin(&l, lsm_view_layers(v, seq), &store->settings, instant_of(store, read));
     l.assembly.columns = read->columns;
-    l.reader.claim = claim_of(read);
+    l.reader.once = read->once;
     status rc = STATUS_OK;
     for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
         rc = lsm_lookup_row(&l, &out[i], keys[i], blooms_hash_key(keys[i]), err);
@@ -53,6 +49,7 @@ typedef struct lsm_cursor {
     merger merger;
     assembly assembly;
     buffer bounds;
+    uint64_t dead_passed;
 } lsm_cursor;
 
 static status cursor_seek(rows_cursor *base, key_range range, error_info *err)
@@ -70,11 +67,25 @@ static status cursor_seek(rows_cursor *base, key_range range, error_info *err)
     return lsm_merger_seek(&cursor->merger, range, &query, err);
 }
 
+/* Moves to the next key whose row is there. */
+static status next_live_key(lsm_cursor *cursor, error_info *err)
+{
+    for (;; cursor->dead_passed++) {
+        const status rc = lsm_merger_next(&cursor->merger, err);
+        if (rc != STATUS_OK)
+            return rc;
+        const fragment *newest = lsm_merger_newest(&cursor->merger);
+        cursor->dead_passed += cursor->merger.tied - 1;
+        if (newest->kind != FRAGMENT_TOMBSTONE && !has_expired(cursor->expiry, newest->written_ms))
+            return STATUS_OK;
+    }
+}
+
 static status cursor_next(rows_cursor *base, row *out, error_info *err)
 {
     lsm_cursor *cursor = (lsm_cursor *)base;
     for (;;) {
-        status rc = lsm_merger_next(&cursor->merger, err);
+        status rc = next_live_key(cursor, err);
         if (rc == STATUS_OK)
             rc = lsm_merger_gather(&cursor->merger, &cursor->assembly, err);
         if (rc == STATUS_OK)
@@ -91,11 +102,10 @@ static status pass_some(lsm_cursor *cursor, uint64_t *skipped, uint64_t limit, e
 {
     row passed;
     const bool projected = cursor->assembly.columns != NULL;
-    const status rc = projected ? cursor_next(&cursor->base, &passed, err) : lsm_merger_next(&cursor->merger, err);
+    const status rc = projected ? cursor_next(&cursor->base, &passed, err) : next_live_key(cursor, err);
     if (rc != STATUS_OK)
         return rc;
-    const fragment *newest = lsm_merger_newest(&cursor->merger);
-    *skipped += newest->kind != FRAGMENT_TOMBSTONE && !has_expired(cursor->expiry, newest->written_ms);
+    ++*skipped;
     if (!projected)
         *skipped += lsm_merger_pass_blocks(&cursor->merger, cursor->expiry, limit - *skipped);
     return STATUS_OK;
@@ -113,6 +123,8 @@ static void cursor_close(rows_cursor *base)
 {
     lsm_cursor *cursor = (lsm_cursor *)base;
     lsm_state_count(cursor->store, &cursor->reader);
+    if (cursor->dead_passed > 0)
+        lsm_compact_note_dead(cursor->store, cursor->view, cursor->dead_passed);
     lsm_merger_close(&cursor->merger);
     assembly_free(&cursor->assembly);
     buffer_free(&cursor->bounds);
@@ -133,7 +145,7 @@ status lsm_scan(rows_store *base, rows_cursor **out, const rows_read *read, bool
                            .store = store,
                            .view = v,
                            .expiry = {store->settings.ttl_ms, instant_of(store, read)},
-                           .reader = {.claim = claim_of(read), .unneeded = read->unneeded},
+                           .reader = {.once = read->once, .unneeded = read->unneeded},
                            .assembly = {.columns = read->columns, .reader = &cursor->reader}};
     const status rc = lsm_merger_open(&cursor->merger, lsm_view_layers(v, seq), reverse, &cursor->reader, err);
     if (rc != STATUS_OK) {

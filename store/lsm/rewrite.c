@@ -91,10 +91,8 @@ static status emit_feed(rewriter *r, rows_feed *rows, error_info *err)
 /* From the job's layers if `rows` is NULL. */
 static status write_run(run **out, const rewrite_job *job, rows_feed *rows, error_info *err)
 {
-    rewriter r = {.job = job,
-                  .reader.claim = CACHE_NEVER,
-                  .assembly.reader = &r.reader,
-                  .output = lsm_run_create(job->inputs.seq)};
+    rewriter r = {
+        .job = job, .reader.once = true, .assembly.reader = &r.reader, .output = lsm_run_create(job->inputs.seq)};
     *out = NULL;
     if (r.output == NULL)
         return error_no_memory(err);

@@ -1,5 +1,6 @@
 #include "store/lsm/sorted_file.h"
 #include "store/lsm/catalog.h"
+#include "store/lsm/prefetch.h"
 #include "store/lsm/sorted_format.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -127,6 +128,14 @@ static status load_block(sorted_file *file, block **out, const block_slot *slot,
     return rc;
 }
 
+/* A block that lacks columns is quick to make, but of no use to the cache. */
+static cache_claim claim_of(const block_reader *reader, block_purpose purpose)
+{
+    if (reader->once)
+        return CACHE_NEVER;
+    return purpose < BLOCK_FOR_SEEK ? CACHE_ALWAYS : reader->unneeded != NULL ? CACHE_IF_AGAIN : CACHE_IF_ROOM;
+}
+
 status sorted_file_read(sorted_file *file, block **out, uint64_t number, block_purpose purpose, block_reader *reader,
                         error_info *err)
 {
@@ -136,11 +145,11 @@ status sorted_file_read(sorted_file *file, block **out, uint64_t number, block_p
         return error_set(err, STATUS_CORRUPT, "%s: a row names block %" PRIu64 ", which is not a piece",
                          file->handle->path, number);
     block_slot *slot = &catalog->slots[number];
-    const cache_claim claim =
-        reader->claim == CACHE_ALWAYS && purpose >= BLOCK_FOR_SEEK ? CACHE_IF_ROOM : reader->claim;
     bool keep;
     reader->blocks_read++;
-    *out = block_cache_get(file->shared->cache, slot, claim, &keep);
+    *out = block_cache_get(file->shared->cache, slot, claim_of(reader, purpose), &keep);
+    if (*out != NULL && purpose >= BLOCK_FOR_SEEK)
+        prefetch_bytes(*out, (*out)->size < 2 * BLOCK_BYTES ? block_memory_bytes(*out) : BLOCK_BYTES);
     if (*out != NULL)
         return STATUS_OK;
     reader->cache_misses++;

@@ -34,7 +34,7 @@ typedef struct sorted_file {
 
 /* How one reader uses the cache, and what it has cost so far. */
 typedef struct block_reader {
-    cache_claim claim;          /* The most that it makes. */
+    bool once;                  /* Adds nothing to the cache. */
     const column_set *unneeded; /* As in rows_read. */
     uint64_t blocks_read, cache_misses;
     uint64_t bloom_checks, bloom_skips, bloom_false_positives;

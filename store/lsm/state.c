@@ -43,7 +43,7 @@ static void move_count(_Atomic uint64_t *total, uint64_t *count)
 
 void lsm_state_count(lsm_store *store, block_reader *reader)
 {
-    if (reader->claim == CACHE_NEVER)
+    if (reader->once)
         return;
     move_count(&store->counters.blocks_read, &reader->blocks_read);
     move_count(&store->counters.cache_misses, &reader->cache_misses);

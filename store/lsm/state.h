@@ -35,6 +35,8 @@ typedef struct lsm_store {
     _Atomic uint64_t frozen_seq;    /* Writes up to here have left it. */
     _Atomic uint64_t forgotten_seq; /* No follower wants changes up to here. */
     _Atomic uint64_t replacing_seq; /* The writes after it have all added new rows. */
+    _Atomic uint64_t purge_seq;     /* Writes up to here should be merged into one run; 0 if none need be. */
+    _Atomic uint64_t dead_passed;   /* Deleted, replaced and expired entries that scans passed since the last purge. */
     _Atomic int64_t clock_ms;
     _Atomic int64_t last_write_ms; /* On clock_elapsed_ms. */
 

@@ -37,7 +37,7 @@ static lookup *rows_of(group *g)
     if (g->view == NULL) {
         g->view = lsm_state_view(g->store, NULL);
         lsm_lookup_begin(&g->rows, lsm_view_layers(g->view, UINT64_MAX), &g->store->settings, g->now_ms);
-        g->rows.reader.claim = CACHE_IF_AGAIN; /* Most blocks that a load reads, it reads for a false positive. */
+        g->rows.reader.once = true; /* Most blocks that a load reads, it reads for a false positive. */
     }
     return &g->rows;
 }

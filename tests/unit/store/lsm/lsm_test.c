@@ -166,6 +166,20 @@ static void one_column_of_a_wide_row_is_read_alone(void **state)
     assert_string_equal(rows_get(rig.store, "wide", "f:c000999 f:c001000"), "f:c001000=001000");
 }
 
+static void a_small_cell_is_read_without_a_large_one(void **state)
+{
+    (void)state;
+    enum { LARGE_BYTES = 1 << 20 };
+    rig = rig_start((lsm_options){0}, (rows_settings){0});
+    buffer cells = {0};
+    buffer_printf(&cells, "f:a=1 f:b=%0*d f:c=3", LARGE_BYTES, 2);
+    rows_put(rig.store, "k", buffer_string(&cells));
+    buffer_free(&cells);
+    rows_flush(rig.store);
+    assert_string_equal(rows_get(rig.store, "k", "f:a f:c"), "f:a=1 f:c=3");
+    assert_in_range(block_cache_bytes(rig.shared->cache), 1, 1000);
+}
+
 static void a_long_run_is_cut_into_files(void **state)
 {
     (void)state;
@@ -235,6 +249,37 @@ static void the_cache_keeps_to_its_bound(void **state)
     assert_int_equal(block_cache_bytes(rig.shared->cache), 0);
 }
 
+/* Scans once, forward, and returns the blocks that were not cached. Every row must have `cells`. */
+static uint64_t misses_of_scan(const rows_read *read, const char *low, const char *high, const char *cells)
+{
+    const uint64_t before = stats().cache_misses;
+    const slice expected = text_cells(&memory, cells);
+    rows_cursor *cursor;
+    assert_ok(rig.store->ops->scan(rig.store, &cursor, read, false, &err));
+    assert_ok(cursor->seek(cursor, (key_range){slice_of_string(low), slice_of_string(high)}, &err));
+    error_info failure;
+    for (row r; cursor->next(cursor, &r, &failure) == STATUS_OK;)
+        assert_slice_equal(r.cells, expected);
+    cursor->close(cursor);
+    return stats().cache_misses - before;
+}
+
+static void a_full_cache_takes_only_whole_blocks_that_are_scanned_again(void **state)
+{
+    (void)state;
+    const char *const cells = "f:a=1 f:b=some-text-to-fill-the-blocks";
+    rig = rig_start((lsm_options){.cache_bytes = 256 << 10}, (rows_settings){0});
+    put_rows(0, 1, 40000, cells);
+    rows_flush(rig.store);
+    const rows_read whole = {0}, narrow = {.unneeded = text_columns(&memory, "f:b")};
+    misses_of_scan(&whole, "", "k030000", cells);
+    assert_int_equal(misses_of_scan(&whole, "", "k001000", cells), 0); /* The long scan did not push these out. */
+
+    assert_int_equal(misses_of_scan(&narrow, "k035001", "k035002", "f:a=1"), 1);
+    assert_int_equal(misses_of_scan(&narrow, "k035001", "k035002", cells), 1);
+    assert_int_equal(misses_of_scan(&whole, "k035001", "k035002", cells), 0);
+}
+
 static void it_flushes_when_full_and_when_idle(void **state)
 {
     (void)state;
@@ -280,6 +325,43 @@ static void a_table_at_rest_merges_its_runs(void **state)
     rig_reopen(&rig);
     await(stats().files == 1);
     assert_string_equal(rows_get(rig.store, "k005999", NULL), cells);
+}
+
+static void delete_rows(size_t count)
+{
+    mutation *batch = arena_array(&memory, mutation, count);
+    require(batch != NULL);
+    for (size_t i = 0; i < count; i++)
+        batch[i] = (mutation){.kind = MUTATION_DELETE, .key = slice_of_string(numbered("k", i, ""))};
+    assert_ok(rig.store->ops->write(rig.store, batch, count, &err));
+}
+
+static void a_table_at_rest_sheds_its_deleted_rows(void **state)
+{
+    (void)state;
+    rig = rig_start((lsm_options){0}, (rows_settings){0});
+    char cells[1024];
+    snprintf(cells, sizeof cells, "f:a=%01000d", 1);
+    put_rows(0, 1, 5000, cells);
+    rows_flush(rig.store);
+    delete_rows(2000);
+    rows_flush(rig.store);
+    await(stats().files == 1);
+    assert_string_equal(rows_scan(rig.store, &(rows_read){.columns = text_columns(&memory, "f")}, "", "k002000"), "");
+}
+
+static void scans_that_keep_passing_deleted_rows_have_them_purged(void **state)
+{
+    (void)state;
+    rig = rig_start((lsm_options){.idle_flush_ms = -1}, (rows_settings){0});
+    put_rows(0, 1, 5001, "f:a=1");
+    rows_flush(rig.store);
+    delete_rows(5000);
+    await(strcmp(rows_scan(rig.store, NULL, "", ""), "k005000{f:a=1}") == 0 && stats().compactions > 0);
+    const uint64_t before = stats().blocks_read;
+    assert_string_equal(rows_scan(rig.store, NULL, "", ""), "k005000{f:a=1}");
+    assert_int_equal(stats().blocks_read - before, 2); /* One each way. */
+    assert_int_equal(stats().memtable_bytes, 0);
 }
 
 static void a_delete_outlasts_a_compaction_of_the_newer_files(void **state)
@@ -384,12 +466,16 @@ int main(void)
         LSM_TEST(rowcol_finds_the_one_file_with_a_column),
         LSM_TEST(a_prefix_bloom_serves_only_scans_inside_one_prefix),
         LSM_TEST(one_column_of_a_wide_row_is_read_alone),
+        LSM_TEST(a_small_cell_is_read_without_a_large_one),
         LSM_TEST(a_long_run_is_cut_into_files),
         LSM_TEST(counting_passes_blocks_unread),
         LSM_TEST(the_cache_keeps_to_its_bound),
+        LSM_TEST(a_full_cache_takes_only_whole_blocks_that_are_scanned_again),
         LSM_TEST(it_flushes_when_full_and_when_idle),
         LSM_TEST(writers_wait_for_flushes_and_compactions),
         LSM_TEST(a_table_at_rest_merges_its_runs),
+        LSM_TEST(a_table_at_rest_sheds_its_deleted_rows),
+        LSM_TEST(scans_that_keep_passing_deleted_rows_have_them_purged),
         LSM_TEST(a_delete_outlasts_a_compaction_of_the_newer_files),
         LSM_TEST(a_compaction_keeps_old_cells_that_a_newer_write_renewed),
         LSM_TEST(the_change_log_is_bounded_on_disk),
