@@ -75,6 +75,17 @@ status command_read_file(buffer *out, const char *path, error_info *err)
     return rc;
 }
 
+status command_read_json(buffer *out, const char *path, error_info *err)
+{
+    const size_t start = out->size;
+    json_object *checked = NULL;
+    status rc = command_read_file(out, path, err);
+    if (rc == STATUS_OK && json_read(&checked, slice_drop(buffer_slice(out), start), err) != STATUS_OK)
+        rc = error_prefix(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
+    json_object_put(checked);
+    return rc;
+}
+
 void command_put_list(buffer *out, const char *name, const char *list)
 {
     json_put_raw(out, name, "[");
@@ -102,6 +113,16 @@ void command_add_key(buffer *out, const key_design *key)
 {
     for (size_t i = 0; i < key->part_count; i++)
         buffer_printf(out, "%s%s%s", i ? "," : "", key->parts[i].field->name, key->parts[i].descending ? " desc" : "");
+}
+
+void command_print_key(const key_design *key, const char *if_none)
+{
+    buffer text = {0};
+    command_add_key(&text, key);
+    if (key->buckets > 1)
+        buffer_printf(&text, ", in %u buckets", key->buckets);
+    display_line("Key: %s", key->part_count > 0 ? buffer_string(&text) : if_none);
+    buffer_free(&text);
 }
 
 const char *member_string(json_object *object, const char *name)

@@ -50,6 +50,9 @@ void command_add_table_body(buffer *out, const schema *s);                      
 /* Appends a file, or standard input for "-". */
 status command_read_file(buffer *out, const char *path, error_info *err);
 
+/* The same for a file of JSON; an error in it names the file. */
+status command_read_json(buffer *out, const char *path, error_info *err);
+
 /* Appends "NAME": [...] for a list between commas. */
 void command_put_list(buffer *out, const char *name, const char *list);
 
@@ -57,6 +60,7 @@ void command_put_list(buffer *out, const char *name, const char *list);
 slice command_split_order(bool *descending, slice text);
 
 void command_add_key(buffer *out, const key_design *key); /* As --key takes it. */
+void command_print_key(const key_design *key, const char *if_none);
 
 /* Of a reply. An absent member is "" or 0. */
 const char *member_string(json_object *object, const char *name);

@@ -54,6 +54,17 @@ slice fields_resolve(field_check *check, slice name)
     return field ? slice_of_string(field) : name;
 }
 
+const char *fields_sort_suffix(field_check *check, slice name)
+{
+    buffer path = {0};
+    buffer_add(&path, name);
+    const bool is_text = json_member(json_member(check->known, buffer_string(&path)), "text") != NULL;
+    buffer_add_string(&path, ".keyword");
+    const bool has_keyword = json_member(check->known, buffer_string(&path)) != NULL;
+    buffer_free(&path);
+    return is_text && has_keyword ? ".keyword" : "";
+}
+
 static const char *keep(field_check *check, buffer *text)
 {
     const char *kept = text->failed ? NULL : arena_string(check->call->memory, buffer_slice(text));

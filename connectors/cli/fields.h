@@ -18,6 +18,9 @@ typedef struct field_check {
 
 slice fields_resolve(field_check *check, slice name);
 
+/* What to add to a field's name to sort by it: ".keyword" for text that has one, or else "". */
+const char *fields_sort_suffix(field_check *check, slice name);
+
 /* Each returns its text with the names resolved, or NULL if memory ran out. A NULL list stays NULL. */
 const char *fields_resolve_list(field_check *check, const char *list); /* Between commas. */
 const char *fields_resolve_query_string(field_check *check, slice text);

@@ -79,13 +79,8 @@ static status build_reindex(invocation *call, error_info *err)
             json_put_int(&call->body, numbers[i][1], value);
     }
     if (rc == STATUS_OK && mapping != NULL) {
-        json_object *checked;
         json_add_key(&call->body, "mapping");
-        const size_t start = call->body.size;
-        rc = command_read_file(&call->body, mapping, err);
-        if (rc == STATUS_OK &&
-            json_read_in(&checked, call->memory, slice_drop(buffer_slice(&call->body), start), err) != STATUS_OK)
-            rc = error_prefix(err, "%s", mapping);
+        rc = command_read_json(&call->body, mapping, err);
     }
     buffer_add_u8(&call->body, '}');
     return rc;

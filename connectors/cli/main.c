@@ -136,6 +136,7 @@ int main(int argc, char **argv)
     error_info err = {0};
     if (argc < 2) {
         (void)help_print_overview(COMMANDS, &err);
+        display_error("rowbridge: give a command");
         return EXIT_USAGE;
     }
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0)

@@ -1,7 +1,6 @@
 /* The commands on one row: get, put and delete. Naming columns leads to `_row`, and otherwise to `_doc`. */
-#include "connectors/cli/command.h"
+#include "connectors/cli/columns.h"
 #include "connectors/cli/grid.h"
-#include "store/base/names.h"
 #include "store/base/text.h"
 
 static const flag_spec ROW_FLAGS[] = {{"stored", NULL, "ID is the stored key, salt included, with \\xNN escapes"}, {0}};
@@ -25,17 +24,34 @@ static status aim(invocation *call, bool at_cells, bool may_create, error_info *
     return STATUS_OK;
 }
 
-static status aim_at_columns(invocation *call, bool at_cells, error_info *err)
+/* A get reads both the family and the field of a name. A delete removes only what was surely named. */
+static status list_columns(buffer *list, invocation *call, bool with_fields, error_info *err)
 {
-    const status rc = aim(call, at_cells || call->args.operand_count > 2 || names_stored_key(call), false, err);
-    if (rc != STATUS_OK || call->args.operand_count == 2)
-        return rc;
+    status rc = STATUS_OK;
+    for (size_t i = 2; rc == STATUS_OK && i < call->args.operand_count; i++) {
+        const char *name = call->args.operands[i], *column;
+        rc = columns_of_field(&column, call, slice_of_string(name), err);
+        if (column != NULL && with_fields)
+            buffer_printf(list, "%s%s", list->size ? "," : "", column);
+        else if (column != NULL)
+            display_note("[%s] is taken as a family; to delete the field, name its column, %s", name, column);
+        if (column == NULL || !with_fields || strchr(name, ' ') == NULL)
+            buffer_printf(list, "%s%s", list->size ? "," : "", name);
+    }
+    return rc == STATUS_OK ? buffer_status(list, err) : rc;
+}
+
+static status aim_at_columns(invocation *call, bool is_get, error_info *err)
+{
+    const bool has_columns = call->args.operand_count > 2;
     buffer list = {0};
-    for (size_t i = 2; i < call->args.operand_count; i++)
-        buffer_printf(&list, "%s%s", i > 2 ? "," : "", call->args.operands[i]);
-    session_add_parameter(call->session, "columns", buffer_string(&list));
+    status rc = list_columns(&list, call, is_get, err);
+    if (rc == STATUS_OK)
+        rc = aim(call, (is_get && !call->json) || has_columns || names_stored_key(call), false, err);
+    if (rc == STATUS_OK && has_columns)
+        session_add_parameter(call->session, "columns", buffer_string(&list));
     buffer_free(&list);
-    return STATUS_OK;
+    return rc;
 }
 
 static status call_on_row(json_object **reply, invocation *call, const char *method, error_info *err)
@@ -47,51 +63,10 @@ static status call_on_row(json_object **reply, invocation *call, const char *met
     return rc;
 }
 
-/* The top-level field that has this name, or else one that agrees with it; or else NULL, with `near` offered all. */
-static const schema_field *find_field(suggestion *near, const schema *s)
-{
-    const schema_field *meant = NULL;
-    for (const schema_field *field = s->root->children; field != NULL; field = field->sibling) {
-        suggestion_offer(near, field->name);
-        if (strcmp(field->name, near->typed) == 0 ||
-            (meant == NULL && names_agree(slice_of_string(field->name), slice_of_string(near->typed))))
-            meant = field;
-    }
-    return meant;
-}
-
-/* A bare name is a family's, but people mean a field by it just as often, so that field's column is read too. */
-static status add_field_columns(invocation *call, error_info *err)
-{
-    const schema *s = NULL;
-    status rc = STATUS_OK;
-    for (size_t i = 2; rc == STATUS_OK && i < call->args.operand_count; i++) {
-        char **name = &call->args.operands[i];
-        if (strchr(*name, ':') != NULL || (s == NULL && (rc = command_fetch_schema(&s, call, err)) != STATUS_OK))
-            continue;
-        suggestion near = {.typed = *name};
-        const schema_field *field = find_field(&near, s);
-        if (field == NULL && near.best != NULL)
-            display_note("[%s] is taken as a family; did you mean the field [%s]?", *name, near.best);
-        if (field == NULL)
-            continue;
-        if (strpbrk(*name, " ,") == NULL)
-            buffer_printf(&call->body, "%s,", *name);
-        column_format(&call->body, field->column);
-        *name = arena_string(call->memory, buffer_slice(&call->body));
-        rc = *name != NULL && !call->body.failed ? STATUS_OK : error_no_memory(err);
-        buffer_clear(&call->body);
-    }
-    schema_release(s);
-    return rc;
-}
-
 static status get(invocation *call, error_info *err)
 {
     json_object *reply;
-    status rc = command_connect(call, false, err);
-    if (rc == STATUS_OK && (rc = add_field_columns(call, err)) == STATUS_OK)
-        rc = aim_at_columns(call, !call->json, err);
+    status rc = aim_at_columns(call, true, err);
     if (rc != STATUS_OK || (rc = call_on_row(&reply, call, "GET", err)) != STATUS_OK || call->json)
         return rc;
     grid g = {0};
@@ -132,7 +107,11 @@ static status put_cells(invocation *call, error_info *err)
         json_object *typed = NULL;
         if (is_json && json_read_in(&typed, call->memory, value, err) != STATUS_OK)
             return error_prefix(err, "%s", call->args.operands[i]);
-        json_add_key_slice(&call->body, slice_take(column, column.size - is_json));
+        const char *of_field;
+        column.size -= is_json;
+        if (columns_of_field(&of_field, call, column, err) != STATUS_OK)
+            return err->code;
+        json_add_key_slice(&call->body, of_field ? slice_of_string(of_field) : column);
         if (is_json)
             json_add_value(&call->body, typed);
         else

@@ -21,11 +21,7 @@ static status print_fields(const schema *s, error_info *err)
         grid_put(&g, "column", buffer_string(&text));
     }
     const status rc = grid_print(&g, err);
-    buffer_set(&text, SLICE_EMPTY);
-    command_add_key(&text, &s->key);
-    if (s->key.buckets > 1)
-        buffer_printf(&text, ", in %u buckets", s->key.buckets);
-    display_line("Key: %s", text.size > 0 ? buffer_string(&text) : "_id");
+    command_print_key(&s->key, "_id");
     buffer_free(&text);
     return rc;
 }

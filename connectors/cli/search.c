@@ -2,6 +2,7 @@
 #include "connectors/cli/grid.h"
 #include "connectors/cli/query.h"
 #include "store/base/names.h"
+#include <ctype.h>
 #include <stdio.h>
 
 enum { PLAN_RANGES_SHOWN = 20 };
@@ -13,7 +14,8 @@ static void add_sort(buffer *out, field_check *fields, const char *sort)
         bool descending;
         slice_cut(&item, &rest, ',');
         const slice field = fields_resolve(fields, command_split_order(&descending, item));
-        buffer_printf(out, "%s%.*s:%s", out->size ? "," : "", SLICE_ARGS(field), descending ? "desc" : "asc");
+        buffer_printf(out, "%s%.*s%s:%s", out->size ? "," : "", SLICE_ARGS(field), fields_sort_suffix(fields, field),
+                      descending ? "desc" : "asc");
     }
 }
 
@@ -69,7 +71,7 @@ static status print_explanation(json_object *reply, error_info *err)
     return grid_print(&g, err);
 }
 
-/* Whether the query names the field, or has a word that its value holds. */
+/* Whether the query names the field, or has a word of no field that its value holds. */
 static bool is_relevant(const char *field, json_object *value, const char *typed)
 {
     const char *const separators = " \t\"():+-";
@@ -77,12 +79,13 @@ static bool is_relevant(const char *field, json_object *value, const char *typed
         char text[256];
         const size_t size = strcspn(word, separators);
         (void)snprintf(text, sizeof text, "%.*s", (int)size, word);
+        const bool is_bare = word == typed || word[-1] != ':';
         word += size;
         const bool is_operator =
             strcmp(text, "AND") == 0 || strcmp(text, "OR") == 0 || strcmp(text, "NOT") == 0 || strcmp(text, "TO") == 0;
         if (*word == ':' ? names_agree(slice_of_string(text), slice_of_string(field))
-                         : !is_operator && strchr(typed, ':') == NULL && value != NULL &&
-                               strcasestr((const char *)json_text(value).data, text) != NULL)
+                         : is_bare && !is_operator && value != NULL && !isdigit((uint8_t)text[0]) &&
+                               strcasestr(json_object_get_string(value), text) != NULL)
             return true;
     }
     return false;
@@ -140,8 +143,8 @@ static status print_hits(json_object *reply, const invocation *call, const asked
     const uint64_t refused = member_count(json_member(reply, "plan"), "failed_rows");
     if (json_member(reply, "aggregations") != NULL)
         display_line("%s", (const char *)json_text(json_member(reply, "aggregations")).data);
-    display_aside("%zu of %s hit%s in %s ms.", count, display_count(total).text, plural(total),
-                  member_string(reply, "took"));
+    display_aside("%zu of %s hit%s in %s ms%s.", count, display_count(total).text, plural(total),
+                  member_string(reply, "took"), count > 0 && count < total ? "; --size and --from show others" : "");
     print_plan(json_member(reply, "plan"));
     if (refused > 0)
         display_note("The index refused %s row%s, which this search may miss; see `rowbridge status`.",
@@ -155,8 +158,9 @@ static status search(invocation *call, error_info *err)
     field_check fields = {.call = call};
     asked what = {0};
     json_object *request, *reply;
-    status rc =
-        query_read_words(&what.query, call, (const char *const *)args->operands + 1, args->operand_count - 1, err);
+    status rc = arguments_int(&(int64_t){0}, args, "size", 0, INT32_MAX, err);
+    if (rc == STATUS_OK && (rc = arguments_int(&(int64_t){0}, args, "from", 0, INT32_MAX, err)) == STATUS_OK)
+        rc = query_read_words(&what.query, call, (const char *const *)args->operands + 1, args->operand_count - 1, err);
     if (rc != STATUS_OK || (rc = command_connect(call, false, err)) != STATUS_OK ||
         (rc = query_make_request(&request, &fields, what.query, err)) != STATUS_OK)
         return rc;

@@ -17,7 +17,7 @@ static status act(invocation *call, const char *method, const char *route, const
 static status create(invocation *call, error_info *err)
 {
     const status rc =
-        call->args.operand_count > 1 ? command_read_file(&call->body, call->args.operands[1], err) : STATUS_OK;
+        call->args.operand_count > 1 ? command_read_json(&call->body, call->args.operands[1], err) : STATUS_OK;
     return rc == STATUS_OK ? act(call, "PUT", "", "Created", err) : rc;
 }
 

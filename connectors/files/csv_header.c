@@ -2,6 +2,7 @@
 #include "store/base/intern.h"
 #include "store/base/names.h"
 #include "store/base/text.h"
+#include <inttypes.h>
 #include <unicode/uchar.h>
 
 static bool is_invisible(int32_t character)

@@ -17,16 +17,19 @@ static bool is_among(slice text, const char *const *words, size_t count)
     return false;
 }
 
-static bool is_number(slice text)
+static bool has_words(slice text)
 {
-    spelled_number number;
-    return spelling_read_number(&number, text, '.') || spelling_read_number(&number, text, ',');
+    for (size_t i = 0; i < text.size; i++)
+        if (isalnum(text.data[i]) || text.data[i] >= 0x80)
+            return true;
+    return false;
 }
 
 typedef enum unit_sign {
     UNIT_NONE,     /* The cell is empty, or a dash. */
     UNIT_BRACKETS, /* As in (name) and [m], which may stand over any column. */
     UNIT_SHORT,    /* As in kg and m/s, which stands over numbers. */
+    UNIT_RULE,     /* As in ---, which underlines the header in Markdown and in what databases print. */
     UNIT_NEVER,
 } unit_sign;
 
@@ -35,8 +38,10 @@ static unit_sign unit_sign_of(slice cell)
     static const char *const missing[] = {"n/a", "na", "nan", "null", "none", "nil", "?", "tbd", "#n/a", "inf", "x"};
     if (cell.size == 0 || slice_is(cell, "-"))
         return UNIT_NONE;
-    if (is_number(cell) || isdigit(cell.data[0]) || is_among(cell, missing, COUNT_OF(missing)))
+    if (spelling_is_number(cell) || isdigit(cell.data[0]) || is_among(cell, missing, COUNT_OF(missing)))
         return UNIT_NEVER;
+    if (cell.size >= 3 && memmem(cell.data, cell.size, "--", 2) != NULL && !has_words(cell))
+        return UNIT_RULE;
     const uint8_t last = cell.data[cell.size - 1];
     if ((cell.data[0] == '(' && last == ')') || (cell.data[0] == '[' && last == ']'))
         return UNIT_BRACKETS;
@@ -60,11 +65,11 @@ status csv_find_units(uint64_t *line, csv_records *rows, error_info *err)
 
     for (size_t read = 0; read < SAMPLE_ROWS && (rc = csv_records_next(rows, &record, err)) == STATUS_OK; read++)
         for (size_t i = 0; record.problem == NULL && i < width && i < record.count; i++)
-            (is_number(record.cells[i]) ? numbers : others)[i] += record.cells[i].size > 0;
+            (spelling_is_number(record.cells[i]) ? numbers : others)[i] += record.cells[i].size > 0;
     bool has_unit = false, has_data = false;
     for (size_t i = 0; i < width; i++) {
         const bool is_over_numbers = numbers[i] > others[i];
-        has_unit |= signs[i] != UNIT_NONE && is_over_numbers;
+        has_unit |= signs[i] == UNIT_RULE || (signs[i] != UNIT_NONE && is_over_numbers);
         has_data |= signs[i] == UNIT_SHORT && !is_over_numbers;
     }
     *line = has_unit && !has_data ? first_line : 0;
@@ -83,17 +88,9 @@ static bool is_labelled_total(const csv_record *record)
     if (isdigit(label.data[0]) || !is_among(label, labels, COUNT_OF(labels)))
         return false;
     while (++at < record->count)
-        if (unit_sign_of(record->cells[at]) != UNIT_NONE && !is_number(record->cells[at]))
+        if (unit_sign_of(record->cells[at]) != UNIT_NONE && !spelling_is_number(record->cells[at]))
             return false;
     return record->not_empty > 1;
-}
-
-static bool has_words(slice line)
-{
-    for (size_t i = 0; i < line.size; i++)
-        if (isalnum(line.data[i]) || line.data[i] >= 0x80)
-            return true;
-    return false;
 }
 
 status csv_looks_like_total(bool *out, const csv_record *record, input *in, error_info *err)

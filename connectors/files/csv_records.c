@@ -9,6 +9,7 @@ struct csv_records {
     buffer bytes; /* The record's cells, end to end. */
     slice *cells; /* Only their sizes are set until the record ends. */
     size_t count, capacity;
+    bool is_padded;
 };
 
 static int is_space(unsigned char byte)
@@ -92,6 +93,7 @@ static void split_plain_line(csv_records *records, slice line)
     for (bool more = true; more;) {
         slice text;
         more = slice_cut(&text, &line, csv_get_delim(&records->parser));
+        records->is_padded |= line.size > 0 && is_space(line.data[0]);
         while (text.size > 0 && is_space(text.data[text.size - 1]))
             text.size--;
         while (text.size > 0 && is_space(text.data[0]))
@@ -147,6 +149,7 @@ status csv_records_next(csv_records *records, csv_record *out, error_info *err)
     do {
         buffer_clear(&records->bytes);
         records->count = 0;
+        records->is_padded = false;
         *out = (csv_record){.line = records->in->line};
         const status rc = parse_record(records, &out->problem, err);
         if (rc != STATUS_OK)
@@ -160,5 +163,6 @@ status csv_records_next(csv_records *records, csv_record *out, error_info *err)
     } while (out->filled == 0 && out->problem == NULL);
     out->cells = records->cells;
     out->count = records->count;
+    out->is_padded = records->is_padded;
     return STATUS_OK;
 }

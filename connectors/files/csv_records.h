@@ -1,4 +1,4 @@
-/* connectors/files/csv_records.h: delimited text as records of cells, by libcsv.
+/* connectors/files/csv_records.h: delimited text as records of cells, by libcsv where there are quotes.
  *
  * Spaces around an unquoted cell are dropped, a quote inside one is just a character, and records
  * whose cells are all empty are passed over.
@@ -12,6 +12,7 @@ typedef struct csv_record {
     size_t count;
     size_t filled; /* The count without the empty cells at the end. */
     size_t not_empty;
+    bool is_padded;      /* It has no quotes, and a space follows some delimiter. */
     const char *problem; /* Why it cannot be read, or NULL. Reading goes on at the line after its first. */
 } csv_record;
 

@@ -1,5 +1,6 @@
 #include "connectors/files/csv_table.h"
 #include "connectors/files/csv_margins.h"
+#include <inttypes.h>
 #include <stdio.h>
 
 static bool has_header(const file_hints *hints)
@@ -111,11 +112,11 @@ status csv_table_review(const csv_table *table, buffer *notes, error_info *err)
                          "or confirm the header with --header %" PRIu64,
                          file, header.line, header.line);
     if (header_was_found && header.line > 1)
-        notes_add(notes, header, "%s", "taken as the header, under a title; --header chooses another line");
+        notes_add(notes, header, "taken as the header, under a title; --header chooses another line");
     if (units.line != 0)
-        notes_add(notes, units, "%s", "passed over as a row of units; --skip none loads it");
+        notes_add(notes, units, "passed over as a row of units or dashes; --skip none loads it");
     if (table->total_adds_up)
-        notes_add(notes, total, "%s", "passed over as the total of the rows above; --skip none loads it");
+        notes_add(notes, total, "passed over as the total of the rows above; --skip none loads it");
     else if (total.line != 0)
         notes_add(notes, total, "loaded, as it is no total of the rows above; --skip %" PRIu64 " leaves it out",
                   total.line);

@@ -147,7 +147,7 @@ static status review(dataset *d, const source *s, error_info *err)
     if (!s->is_json)
         return csv_table_review(&s->csv, &d->notes, err);
     if (s->row_count == 1 && s->list_name[0] != 0)
-        notes_add(&d->notes, ((file_place){s->in->name, 1}),
+        notes_add(&d->notes, (file_place){s->in->name, 1},
                   "the file is one row; for a row from each item of [%s], pipe it through jq '.\"%s\"'", s->list_name,
                   s->list_name);
     return STATUS_OK;

@@ -1,5 +1,6 @@
 #include "connectors/files/evidence.h"
 #include "store/base/text.h"
+#include <float.h>
 #include <math.h>
 #include <strings.h>
 
@@ -40,6 +41,7 @@ static void see_dress(number_dress *dress, const spelled_number *number, number_
         dress->is_currency = number->is_currency;
     }
     dress->has_other_units |= number->unit[0] != 0 && strcmp(dress->unit, number->unit) != 0;
+    dress->has_wide |= text_count_digits(slice_of(number->text, number->size)) > DBL_DIG;
     dress->has_no_unit |= number->unit[0] == 0;
     dress->has_late_minus |= number->has_late_minus;
     dress->has_early_minus |= number->text[0] == '-' && !number->has_late_minus;

@@ -21,6 +21,7 @@ typedef struct number_dress {
     bool has_other_units, has_no_unit;
     bool has_early_minus, has_late_minus;
     bool has_amounts; /* Some number has a fraction, thousands or a currency. */
+    bool has_wide;    /* Some number has more whole digits than a double keeps. */
     bool not_phone;   /* Some number is unlike 612 345 678. */
 } number_dress;
 

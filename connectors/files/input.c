@@ -207,6 +207,17 @@ static status reopen(file_input *in, error_info *err)
     return STATUS_OK;
 }
 
+/* A file with CR between its rows may still have LF inside its cells. */
+static uint8_t newline_of(slice start)
+{
+    size_t feeds = 0, lone_returns = 0;
+    for (size_t i = 0; i < start.size; i++) {
+        feeds += start.data[i] == '\n';
+        lone_returns += start.data[i] == '\r' && (i + 1 == start.size || start.data[i + 1] != '\n');
+    }
+    return lone_returns > feeds ? '\r' : '\n';
+}
+
 status input_rewind(input *in, error_info *err)
 {
     file_input *source = (file_input *)in;
@@ -224,8 +235,7 @@ status input_rewind(input *in, error_info *err)
         text = slice_drop(text, 3);
     in->text = text;
     in->line = 1;
-    in->newline =
-        text.size > 0 && !memchr(text.data, '\n', text.size) && memchr(text.data, '\r', text.size) ? '\r' : '\n';
+    in->newline = newline_of(text);
     if (text.size > 0 && memchr(text.data, 0, text.size < 64 ? text.size : 64) != NULL)
         return error_set(
             err, STATUS_INVALID,

@@ -14,7 +14,7 @@ typedef struct input {
     const char *name; /* For messages. */
     slice text;       /* Read, and not yet consumed. */
     uint64_t line;    /* Where `text` starts, from 1. */
-    uint8_t newline;  /* '\n', or '\r' in a file that has no other. */
+    uint8_t newline;  /* '\n', or '\r' in a file that has more of those alone. */
 } input;
 
 /* `path` is borrowed; "-" is standard input. What cannot be read twice, such as a pipe, is first copied

@@ -3,12 +3,10 @@
  */
 #pragma once
 #include "store/base/buffer.h"
-#include <inttypes.h>
 
 typedef struct file_place {
     const char *file;
     uint64_t line;
 } file_place;
 
-#define notes_add(notes, place, format, ...) \
-    (buffer_printf(notes, "%s:%" PRIu64 ": " format, (place).file, (place).line, __VA_ARGS__), buffer_add_u8(notes, 0))
+PRINTF_LIKE(3, 4) void notes_add(buffer *notes, file_place place, const char *format, ...);

@@ -147,6 +147,13 @@ number_form spelling_read_number(spelled_number *out, slice text, uint8_t mark)
                : NOT_A_NUMBER;
 }
 
+bool spelling_is_number(slice text)
+{
+    spelled_number number;
+    return spelling_read_number(&number, text, '.') != NOT_A_NUMBER ||
+           spelling_read_number(&number, text, ',') != NOT_A_NUMBER;
+}
+
 double spelling_number_value(const spelled_number *number)
 {
     double value = 0;

@@ -24,4 +24,6 @@ typedef struct spelled_number {
  * What a number would lose is not one: 007, +4930123, or a whole number beyond int64. */
 number_form spelling_read_number(spelled_number *out, slice text, uint8_t mark);
 
+bool spelling_is_number(slice text); /* Under either mark. */
+
 double spelling_number_value(const spelled_number *number);

@@ -1,5 +1,6 @@
 /* connectors/files/survey_decide.c: from each field's evidence to its type and its conventions. */
 #include "connectors/files/survey_fields.h"
+#include <inttypes.h>
 #include <stdio.h>
 
 enum { UNDECIDED = -1 };
@@ -71,7 +72,7 @@ static status decide_number(const survey *s, survey_field *field, error_info *er
                             "`reindex --mapping` or --replace");
     if (!field->has_type && seen->marks.only[1 - mark])
         field->type = FIELD_TEXT;
-    else if (!field->has_type && !(field->is_key ? seen->has_rest : seen->has_fraction)[mark])
+    else if (!field->has_type && !(field->is_key || seen->dress.has_wide ? seen->has_rest : seen->has_fraction)[mark])
         field->type = FIELD_LONG;
     return STATUS_OK;
 }

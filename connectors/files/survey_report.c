@@ -1,6 +1,8 @@
 /* connectors/files/survey_report.c: the survey's results: as a mapping, and for people to check. */
 #include "connectors/files/survey_fields.h"
 #include "store/base/text.h"
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 static void put_mapping(buffer *out, const survey *s, const survey_field *field)
@@ -48,9 +50,16 @@ static bool is_spoiled(const survey_field *field)
 }
 
 /* Adds a remark, after a semicolon if there is one already. */
-#define remark(out, format, ...) \
-    (void)snprintf((out)->reading + strlen((out)->reading), sizeof(out)->reading - strlen((out)->reading), \
-                   "%s" format, (out)->reading[0] ? "; " : "", __VA_ARGS__)
+PRINTF_LIKE(2, 3) static void remark(survey_finding *out, const char *format, ...)
+{
+    size_t used = strlen(out->reading);
+    if (used > 0 && used + strlen("; ") < sizeof out->reading)
+        used = (size_t)(stpcpy(out->reading + used, "; ") - out->reading);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(out->reading + used, sizeof out->reading - used, format, arguments);
+    va_end(arguments);
+}
 
 static void describe_dates(survey_finding *out, const survey_field *field)
 {
@@ -58,14 +67,14 @@ static void describe_dates(survey_finding *out, const survey_field *field)
     if (orders->differ || orders->only[DAY_FIRST] || orders->only[MONTH_FIRST])
         remark(out, "%s first", field->day_first ? "day" : "month");
     if (field->seen.has_short_years)
-        remark(out, "years %s", "1969 to 2068");
+        remark(out, "years 1969 to 2068");
 }
 
 static void describe_numbers(survey_finding *out, const survey_field *field)
 {
     const evidence *seen = &field->seen;
     if (field->decimal_mark == ',' && seen->has_fraction[MARK_COMMA] && !field->in_json)
-        remark(out, "decimal %s", "comma");
+        remark(out, "decimal comma");
     if (seen->marks.differ && strchr(field->number_doubt.text, field->decimal_mark) == NULL)
         remark(out, "thousands in %s", field->number_doubt.text);
     if (field->drops_unit && seen->dress.unit[0] != 0)
@@ -77,7 +86,7 @@ static void describe_numbers(survey_finding *out, const survey_field *field)
 static void describe(survey_finding *out, const survey_field *field)
 {
     if (field->type == FIELD_OBJECT)
-        remark(out, "stored, but not searchable: %s", "it mixes objects and values");
+        remark(out, "stored, but not searchable: it mixes objects and values");
     else if (field->type == FIELD_DATE)
         describe_dates(out, field);
     else if (field_type_has_number(field->type))
@@ -85,7 +94,7 @@ static void describe(survey_finding *out, const survey_field *field)
     else if (is_spoiled(field))
         remark(out, "for [%s] on line %" PRIu64, field->misfit.text, field->misfit.place.line);
     else if (field->type == FIELD_TEXT && !field->has_type && field->in_json && !field->seen.not_quoted_number)
-        remark(out, "numbers in quotes; %s compares them as numbers", "--type");
+        remark(out, "numbers in quotes; --type compares them as numbers");
 }
 
 bool survey_next_finding(survey_finding *out, const survey *s, size_t *position)
@@ -114,7 +123,8 @@ static void note_text(buffer *notes, const survey_field *field)
     const evidence *seen = &field->seen;
     if (is_spoiled(field) && !is_code(misfit)) {
         const char *type = field_type_name(field->sampled_type);
-        if (field->in_json)
+        const bool is_placeholder = !field->in_json && strpbrk(misfit, "123456789") == NULL; /* Such as n/a. */
+        if (!is_placeholder)
             notes_add(notes, field->misfit.place, "[%s] makes [%s] text; --type '%s=%s' reports such rows instead",
                       misfit, name, name, type);
         else

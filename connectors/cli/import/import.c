@@ -39,9 +39,8 @@ static status connect_for(importer *im, error_info *err)
 
 static status survey_files(importer *im, error_info *err)
 {
-    const arguments *args = &im->call->args;
-    status rc = dataset_open(&im->rows, args->operands + 1, args->operand_count - 1, &im->design.hints, err);
-    while (rc == STATUS_OK && (rc = dataset_survey_more(im->rows, err)) == STATUS_OK)
+    status rc;
+    while ((rc = dataset_survey_more(im->rows, err)) == STATUS_OK)
         display_progress(dataset_progress(im->rows), "inferring types");
     return rc == STATUS_DONE ? design_finish(&im->design, im->call, dataset_survey(im->rows), err) : rc;
 }
@@ -53,7 +52,6 @@ static const char *time_zone_of(const importer *im)
 
 static status print_mapping(const importer *im, error_info *err)
 {
-    const key_design *key = &im->design.result->key;
     grid g = {0};
     bool has_dates = false;
     survey_finding found;
@@ -66,14 +64,8 @@ static status print_mapping(const importer *im, error_info *err)
         has_dates |= found.type == FIELD_DATE;
     }
     const status rc = grid_print(&g, err);
-    buffer parts = {0};
-    command_add_key(&parts, key);
-    if (key->buckets > 1)
-        buffer_printf(&parts, ", in %u buckets", key->buckets);
-    display_line("Key: %s", key->part_count
-                                ? buffer_string(&parts)
-                                : "_id, or else the file's hash and the record's number; --key chooses fields");
-    buffer_free(&parts);
+    command_print_key(&im->design.result->key,
+                      "_id, or else the file's hash and the record's number; --key chooses fields");
     if (has_dates)
         display_line("Time zone of dates that name none: %s%s", time_zone_of(im),
                      im->design.hints.time_zone ? "" : "; --time-zone chooses another");
@@ -212,8 +204,12 @@ static status print_result(importer *im, int64_t elapsed_ms, error_info *err)
 
 static status run_steps(importer *im, error_info *err)
 {
+    const arguments *args = &im->call->args;
     const int64_t start_ms = clock_elapsed_ms();
     status rc = flags_read_hints(&im->design.hints, im->call, err);
+    /* This reads a pipe to its end, by when an `export` that feeds it has let go of the folder. */
+    if (rc == STATUS_OK)
+        rc = dataset_open(&im->rows, args->operands + 1, args->operand_count - 1, &im->design.hints, err);
     if (rc == STATUS_OK)
         rc = connect_for(im, err);
     if (rc == STATUS_OK)

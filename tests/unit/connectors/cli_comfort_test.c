@@ -26,6 +26,8 @@ static void a_mistyped_name_gets_a_suggestion(void **state)
     shell *sh = *state;
     shell_expect(sh, 2, "rowbridge gte orders 1", "did you mean get?");
     shell_expect(sh, 2, "rowbridge --data data tables", "the command comes first");
+    shell_expect(sh, 2, "rowbridge search orders --size x", "--size takes a whole number");
+    shell_expect(sh, 1, "rowbridge create t orders.csv", "orders.csv: bad JSON");
     shell_expect(sh, 1, "rowbridge search odrers", "there is no table [odrers]; did you mean orders?");
     shell_expect(sh, 1, "rowbridge get Orders 1", "did you mean orders?");
     shell_expect(sh, 1, "rowbridge status zebra", "`rowbridge tables` lists them");
@@ -45,6 +47,10 @@ static void a_field_answers_to_any_case_and_spacing(void **state)
     shell_expect(sh, 0, "rowbridge search orders 'customer_name:(ann OR bo) AND id:>0' --sort 'id desc' --fields CITY",
                  "2 of 2 hits", "city\n2");
     shell_expect(sh, 0, "rowbridge get orders 1 customer_name", "d:Customer Name  Ann");
+    shell_expect(sh, 0, "rowbridge search orders --sort 'customer_name desc' --size 1", "Rome", "--from show others");
+    shell_expect(sh, 0, "rowbridge put notes 1 '{\"Text\":\"a\"}' && rowbridge put notes 1 text=b", "updated 1");
+    shell_expect(sh, 0, "rowbridge delete notes 1 Text && rowbridge get notes 1 --json", "name its column, d:Text",
+                 "{\"Text\":\"b\"}");
     shell_expect(sh, 0, "rowbridge schema orders", "Customer Name  text, .keyword  d:Customer Name", "Key: ID");
 }
 
@@ -65,8 +71,8 @@ static void a_terminal_gets_colour_and_tables_that_fit(void **state)
 static void a_dash_is_standard_input(void **state)
 {
     shell *sh = *state;
-    shell_expect(sh, 0, "rowbridge schema orders --json >s.json && cat s.json | rowbridge create copy -", "Created");
-    shell_expect(sh, 0, "rowbridge export orders >o.jsonl && cat o.jsonl | rowbridge import copy -", "3 added");
+    shell_expect(sh, 0, "rowbridge schema orders --json | rowbridge create copy -", "Created");
+    shell_expect(sh, 0, "rowbridge export orders | rowbridge import copy -", "3 added");
     shell_expect(sh, 0, "echo '{\"ID\":4,\"city\":\"Rome\"}' | rowbridge put copy -", "created 4");
     shell_expect(sh, 0, "echo city:rome | rowbridge search copy -", "2 of 2 hits");
     shell_expect(sh, 0, "echo ID:4 | rowbridge export copy --query - --format csv", "\"4\",4,\"Rome\"");

@@ -82,6 +82,11 @@ static void variants_read_as_the_clean_file(void **state)
         "name\u00A0,\u200Bday,\"price\n\",ok\nZoë,2024年3月15日,１２３４．５,true\nAl,２０２４/４/２,0.25-,false\n",
         "name,day,price,ok\n,,EUR,-\nZoë,2024-03-15,\"$1,234.5\",true\nAl,2024-04-02,($0.25),false\n",
         "name;day;price;ok\nZoë;2024-03-15;1.234,5 €;true\nAl;2024-04-02;-0,25 €;false\nSumme:;;1.234,25 €;\n;;;\n",
+        "Shop:;Oslo;Main;\nFrom:;01.03.2024;02.04.2024;\n;;;\nname;day;price;ok\nZoë;2024-03-15;1234,5;true\nAl;2024-"
+        "04-02;-0,25;false\n",
+        "# Sales, by day, in all, shops, "
+        "2024\n#\nname,day,price,ok\nZoë,2024-03-15,1234.5,true\nAl,2024-04-02,-0.25,false\n",
+        "| name | day | price | ok |\n|---|---|--:|:---:|\n|Zoë|2024-03-15|1234.5|true|\n|Al|2024-04-02|-0.25|false|\n",
         ("sep=;\n\"name\"; day ;price;ok\n\"Zoë\"; 2024-03-15 "
          ";1234.5;true\nname;day;price;ok\nAl;2024-04-02;-0.25;false\n"),
     };
@@ -155,9 +160,8 @@ static void a_number_loses_only_what_its_whole_column_says(void **state)
 {
     const reading cases[] = {
         {"a\n$5\n-$6\n0\n", "a:long \n{'a':5}\n{'a':-6}\n{'a':0}"},
-        {"a\n$5\n€6\n",
-         "a:text \n{'a':'$5'}\n{'a':'€6'}\n"
-         ":3: [€6] makes [a] text; --null '€6' takes it as empty, or --type 'a=double' reports such rows"},
+        {"a\n$5\n€6\n", "a:text \n{'a':'$5'}\n{'a':'€6'}\n"
+                        ":3: [€6] makes [a] text; --type 'a=double' reports such rows instead"},
         {"a\n$5\n€6\n", "a:double \n{'a':'$5'}\n{'a':'€6'}", TYPED("a", FIELD_DOUBLE)},
         {"a\n5 kg\n6.5kg\n",
          "a:text \n{'a':'5 kg'}\n{'a':'6.5kg'}\n:2: [5 kg] makes [a] text; --type 'a=double' reads numbers in kg"},
@@ -171,6 +175,7 @@ static void a_number_loses_only_what_its_whole_column_says(void **state)
         {"a,b\n\"1,2\",0.5\n", "a:text b:double \n{'a':'1,2','b':0.5}\n"
                                ":2: [a] is text, for its other decimal mark; --type 'a=double' reads it"},
         {"a,b\n1,x\nNA,NA\n", "a:long b:text \n{'a':1,'b':'x'}\n{}", {.nulls = &SLICE_LITERAL("NA"), .null_count = 1}},
+        {"a\n900719925474099312.0\n1.0\n", "a:long \n{'a':900719925474099312}\n{'a':1}"},
         {"a\nYes\n0\n", "a:boolean \n{'a':true}\n{'a':false}", TYPED("a", FIELD_BOOLEAN)},
     };
     assert_readings(*state, cases, COUNT_OF(cases));
@@ -202,7 +207,7 @@ static void only_units_and_true_totals_are_passed_over(void **state)
     static const char sheet[] = "a,n\n,kg\nx,1\ny,2\nTotal,3\n";
     const reading cases[] = {
         {sheet, "a:text n:long \n{'a':'x','n':1}\n{'a':'y','n':2}\n"
-                ":2: passed over as a row of units; --skip none loads it\n"
+                ":2: passed over as a row of units or dashes; --skip none loads it\n"
                 ":5: passed over as the total of the rows above; --skip none loads it"},
         {sheet,
          "a:text n:long \n{'a':'y','n':2}\n{'a':'Total','n':3}",
@@ -224,6 +229,24 @@ static void only_units_and_true_totals_are_passed_over(void **state)
     assert_ok(read_all(*state, buffer_slice(&big), &NO_HINTS, true, &err));
     assert_non_null(strstr(buffer_string(&((shell *)*state)->output), "1}\n:70002: passed over as the total"));
     buffer_free(&big);
+}
+
+static void a_narrow_table_is_told_from_its_title(void **state)
+{
+#define TABLE "name,n\na,1\nb,2\n"
+#define ROWS "name:text n:long \n{'name':'a','n':1}\n{'name':'b','n':2}"
+#define UNDER_TITLE(line) "\n:" #line ": taken as the header, under a title; --header chooses another line"
+    const reading cases[] = {
+        {"Sales, March\n" TABLE, ROWS UNDER_TITLE(2)},
+        {"Exported:,today\nRows:,2\n" TABLE, ROWS UNDER_TITLE(3)},
+        {"Shop,Oslo\n\n" TABLE, ROWS UNDER_TITLE(3)},
+        {"name,n\n\na,1\n\nb,2\n", ROWS},
+        {"name,city\n\na,x\nb,y\n", "name:text city:text \n{'name':'a','city':'x'}\n{'name':'b','city':'y'}"},
+        {"name,n\r\"a\nz\",1\rb,2\r", "name:text n:long \n{'name':'a\\nz','n':1}\n{'name':'b','n':2}"},
+        {"price\n1,5\n2,25\n", "price:double \n{'price':1.5}\n{'price':2.25}"},
+        {"Prices\n\nprice\n1\n", "price:long \n{'price':1}" UNDER_TITLE(3)},
+    };
+    assert_readings(*state, cases, COUNT_OF(cases));
 }
 
 static void json_is_found_in_what_people_paste(void **state)
@@ -344,6 +367,41 @@ static void dates_in_their_usual_spellings(void **state)
     }
 }
 
+static void any_sheet_gives_valid_rows_or_a_message(void **state)
+{
+    static const char *const pieces[] = {
+        ",", ",",  ";",  "\n", "\n",    "\n",  "\"",  " ", "1",  "234",        "0",     ".",    "-",    "(", ")", "$",
+        "€", "１", "e+", "kg", "Total", "```", "---", ":", "\r", "2024-03-15", "45366", "date", "\xEF", "/", "年"};
+    shell *sh = *state;
+    rng r = rng_start(7);
+    buffer file = {0};
+    size_t rows = 0;
+    for (int round = 0; round < 400; round++) {
+        buffer_set(&file, rng_one_in(&r, 2) ? SLICE_LITERAL("date,n\nx,1\n") : SLICE_EMPTY);
+        for (uint64_t left = rng_below(&r, 24); left > 0; left--)
+            buffer_add_string(&file, pieces[rng_below(&r, COUNT_OF(pieces))]);
+        file_hints hints = TYPED("*", FIELD_DOUBLE);
+        hints.field_count = rng_below(&r, 2);
+        error_info failure;
+        const status rc = read_file(sh, buffer_slice(&file), &hints, &failure);
+        assert_true(rc == STATUS_OK || (rc == STATUS_INVALID && strstr(failure.message, "--") != NULL) ||
+                    strstr(failure.message, "in the header") != NULL);
+        for (size_t i = 0; i < sh->output.size; i++)
+            sh->output.data[i] = sh->output.data[i] == '\'' ? '"' : sh->output.data[i];
+        for (slice rest = buffer_slice(&sh->output), line; rest.size > 0;) {
+            json_object *row;
+            slice_cut(&line, &rest, '\n');
+            if (!slice_starts_with(line, SLICE_LITERAL("{")))
+                continue;
+            assert_ok(json_read(&row, line, &err));
+            json_object_put(row);
+            rows++;
+        }
+    }
+    assert_true(rows > 100);
+    buffer_free(&file);
+}
+
 static void csv_spectrum_reads_right(void **state)
 {
     static const char *const names[] = {"comma_in_quotes",
@@ -389,6 +447,7 @@ int main(void)
         cmocka_unit_test(a_number_loses_only_what_its_whole_column_says),
         cmocka_unit_test(no_number_is_taken_for_a_date_in_1970),
         cmocka_unit_test(only_units_and_true_totals_are_passed_over),
+        cmocka_unit_test(a_narrow_table_is_told_from_its_title),
         cmocka_unit_test(json_is_found_in_what_people_paste),
         cmocka_unit_test(flags_and_later_files_match_a_name_in_any_case),
         cmocka_unit_test(a_time_zone_goes_to_dates_that_name_none),
@@ -398,6 +457,7 @@ int main(void)
         cmocka_unit_test(no_number_is_searched_as_another),
         cmocka_unit_test(headers_take_the_names_that_are_known),
         cmocka_unit_test(dates_in_their_usual_spellings),
+        cmocka_unit_test(any_sheet_gives_valid_rows_or_a_message),
         cmocka_unit_test(csv_spectrum_reads_right),
     };
     return cmocka_run_group_tests(tests, shell_setup, shell_teardown);
