@@ -1,5 +1,6 @@
 #include "indexer/segment/segment.h"
 #include "indexer/segment/format.h"
+#include "store/base/resident.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -95,6 +96,23 @@ static status create(segment **out, slice bytes, const char *name, error_info *e
     return STATUS_OK;
 }
 
+/* The header, the footer and the list of parts, which `create` reads. */
+static status load_ends(slice bytes, const char *path, error_info *err)
+{
+    segment_footer footer;
+    if (bytes.size < SEGMENT_HEADER_BYTES + sizeof footer)
+        return STATUS_OK;
+    size_t offset = 0;
+    if (resident_load(slice_take(bytes, SEGMENT_HEADER_BYTES)) &&
+        resident_load(slice_drop(bytes, offset = bytes.size - sizeof footer))) {
+        memcpy(&footer, bytes.data + offset, sizeof footer);
+        const size_t entry_bytes = footer.part_count * sizeof(part_entry);
+        if (entry_bytes > offset || resident_load(slice_drop(bytes, offset - entry_bytes)))
+            return STATUS_OK;
+    }
+    return error_set(err, STATUS_CORRUPT, "%s cannot be read near offset %zu", path, offset);
+}
+
 status segment_open(segment **out, env *e, const char *path, error_info *err)
 {
     *out = NULL;
@@ -103,6 +121,8 @@ status segment_open(segment **out, env *e, const char *path, error_info *err)
     status rc = e->open(e, &file, path, ENV_READ, err);
     if (rc == STATUS_OK)
         rc = file->map(file, &bytes, err);
+    if (rc == STATUS_OK)
+        rc = load_ends(bytes, path, err);
     if (rc == STATUS_OK)
         rc = create(out, bytes, path, err);
     if (rc == STATUS_OK)
@@ -204,7 +224,9 @@ static status report_damage(segment *s, const part *p, error_info *err)
 static status read_part(slice *out, segment *s, const part *p, error_info *err)
 {
     *out = slice_of(s->bytes.data + p->entry.offset, p->entry.size);
-    return XXH3_64bits(out->data, out->size) == p->entry.checksum ? STATUS_OK : report_damage(s, p, err);
+    const bool is_sound =
+        (s->file == NULL || resident_load(*out)) && XXH3_64bits(out->data, out->size) == p->entry.checksum;
+    return is_sound ? STATUS_OK : report_damage(s, p, err);
 }
 
 /* Each load_* is called with `loading` held. */

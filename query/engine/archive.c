@@ -222,6 +222,9 @@ status archive_next_row(archive_reader *r, row *out, error_info *err)
         !take_sized(&out->cells, in) || out->seq == 0 || out->seq > r->table_seq || out->key.size > ROW_KEY_BYTES_MAX ||
         slice_compare(buffer_slice(&r->last_key), out->key) >= 0)
         return damaged(r, err);
+    /* Size is no fault here: racing merges can leave a row a little past the limit. */
+    if (mutation_check(&(mutation){.kind = MUTATION_PUT, .key = out->key, .cells = out->cells}, err) == STATUS_INVALID)
+        return damaged(r, err);
     buffer_set(&r->last_key, out->key);
     return buffer_status(&r->last_key, err);
 }

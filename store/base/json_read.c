@@ -9,6 +9,7 @@
 typedef struct lexer {
     slice rest;
     size_t member_count;
+    int depth, deepest;
     buffer marked; /* The text with each WIDE_MARK put in, up to `copied`; empty if none is due. */
     const uint8_t *copied;
 } lexer;
@@ -119,6 +120,8 @@ static const char *lex_all(lexer *lex)
             problem = lex_string(&lex->rest);
         } else if (byte == ':' || byte == ',' || opens || closes || text_is_space(byte)) {
             lex->member_count += byte == ':';
+            lex->depth += opens - (closes && lex->depth > 0);
+            lex->deepest = lex->depth > lex->deepest ? lex->depth : lex->deepest;
             lex->rest = slice_drop(lex->rest, 1);
         } else if (!take_literal(&lex->rest, SLICE_LITERAL("true")) &&
                    !take_literal(&lex->rest, SLICE_LITERAL("false")) &&
@@ -171,9 +174,10 @@ static status syntax_error(error_info *err, slice text, size_t offset, const cha
                        column, problem);
 }
 
-static status parse(json_object **out, slice text, error_info *err)
+static status parse(json_object **out, slice text, int depth, error_info *err)
 {
-    json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_MAX);
+    /* It clears a stack of the depth that it is given, which for the greatest is much of a short text's time. */
+    json_tokener *tokener = json_tokener_new_ex(depth < JSON_DEPTH_MAX ? depth + 1 : JSON_DEPTH_MAX);
     if (tokener == NULL)
         return error_no_memory(err);
     /* Not JSON_TOKENER_STRICT, under which 0.18 refuses all but ASCII. The lexer has been as strict. */
@@ -201,7 +205,7 @@ status json_read(json_object **out, slice text, error_info *err)
 
     status rc = problem ? syntax_error(err, text, text.size - lex.rest.size, problem) : buffer_status(&lex.marked, err);
     if (rc == STATUS_OK)
-        rc = parse(out, marked ? buffer_slice(&lex.marked) : text, err);
+        rc = parse(out, marked ? buffer_slice(&lex.marked) : text, lex.deepest, err);
     if (rc == STATUS_OK && count_members(*out) != lex.member_count)
         rc = error_typed(err, STATUS_INVALID, "json_parse_exception", "bad JSON: an object has a duplicate field");
     if (rc == STATUS_OK && marked)

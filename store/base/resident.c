@@ -2,6 +2,7 @@
 #include "store/base/buffer.h"
 #include "store/base/clock.h"
 #include "store/base/pace.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -151,4 +152,11 @@ void resident_remove(slice mapping)
         }
     }
     pthread_mutex_unlock(&watch.lock);
+}
+
+bool resident_load(slice bytes)
+{
+    const size_t lead = (uintptr_t)bytes.data % (size_t)sysconf(_SC_PAGESIZE);
+    return bytes.size == 0 || madvise((void *)(bytes.data - lead), lead + bytes.size, MADV_POPULATE_READ) == 0 ||
+           (errno != EFAULT && errno != EHWPOISON);
 }

@@ -24,4 +24,8 @@ void resident_limit(uint64_t target_bytes);
 void resident_add(slice mapping);
 void resident_remove(slice mapping);
 
+/* Brings in the pages of these bytes, mapped or not. False if the disk cannot give them, when touching them would end
+ * the process with SIGBUS. Kernels before 5.14 cannot say. */
+bool resident_load(slice bytes);
+
 void resident_expect_reads(void); /* Before a search, a merge or the like. It is cheap. */

@@ -3,6 +3,7 @@
  */
 #include "connectors/api/api.h"
 #include "connectors/backends.h"
+#include "query/engine/archive.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/fault_env.h"
 
@@ -205,5 +206,30 @@ void fuzz_routes(slice input)
         slice_cut(&target, &request, ' ');
         json_object_put(ask(&s, arena_string(&fuzz_memory, method), target, request).body);
     }
+    close_site(&s);
+}
+
+/* The rows of a backup of `t`, under sound checksums. A row that is taken may be nonsense, so replies go unread. */
+void fuzz_restore(slice input)
+{
+    static const char *const targets[] = {"/t/_search?q=fox", "/t/_search?q=k:a", "/t/_export"};
+    site s = open_site(1);
+    table *t;
+    buffer *saved = fuzz_buffer();
+    assert_ok(engine_table(&t, s.eng, "t", &err));
+    schema_save(saved, table_schema_in(t, &fuzz_memory));
+    table_release(t);
+
+    archive_writer w = {.out = fuzz_buffer()};
+    assert_ok(archive_add_table(&w, &(archive_table){SLICE_LITERAL("t"), buffer_slice(saved), 1000, 0}, &err));
+    buffer_add(&w.rows, input);
+    assert_ok(archive_finish(&w, &err));
+    archive_writer_free(&w);
+    json_object_put(ask(&s, "POST", SLICE_LITERAL("/_restore?replace"), buffer_slice(w.out)).body);
+    api_reply reply = {0};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        assert_ok(
+            api_handle(s.routes, &reply, &(api_request){.method = "GET", .target = slice_of_string(targets[i])}, &err));
+    buffer_free(&reply.body);
     close_site(&s);
 }

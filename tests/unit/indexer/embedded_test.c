@@ -3,6 +3,7 @@
 #include "tests/support/indexing.h"
 #include <glob.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define ALL "{'match_all':{}}"
 #define STATUS "GET /t/_status"
@@ -64,6 +65,23 @@ static void damage_to_any_file_is_mended_unasked(void **state)
     client_start(c);
     await_at_least(c, STATUS, "index.generation", 1);
     assert_int_equal(count_found(c, ALL), 300);
+    log_set_level(LOG_WARN);
+}
+
+/* Cutting a mapped file makes its pages as unreadable as a bad sector does. */
+static void pages_that_cannot_be_read_are_damage(void **state)
+{
+    client *c = *state;
+    load_numbered(c, 0, 3000);
+    client_expect(c, 200, "POST /t/_forcemerge", NULL);
+    client_restart(c);
+    client_expect(c, 200, "POST /t/_refresh", NULL);
+    glob_t found = find_files(c, "index/*/*.seg");
+    require(truncate(found.gl_pathv[0], 0) == 0);
+    globfree(&found);
+    log_set_level(LOG_ERROR);
+    assert_found(c, "{'term':{'n':299}}", "['r00299']");
+    assert_verified(c);
     log_set_level(LOG_WARN);
 }
 
@@ -167,9 +185,9 @@ static int setup(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(damage_to_any_file_is_mended_unasked), TEST(merges_keep_segments_and_files_few),
-        TEST(deletes_during_a_merge_are_kept),      TEST(scores_do_not_depend_on_history),
-        TEST(a_closed_table_is_caught_up),
+        TEST(damage_to_any_file_is_mended_unasked), TEST(pages_that_cannot_be_read_are_damage),
+        TEST(merges_keep_segments_and_files_few),   TEST(deletes_during_a_merge_are_kept),
+        TEST(scores_do_not_depend_on_history),      TEST(a_closed_table_is_caught_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
