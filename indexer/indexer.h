@@ -2,7 +2,9 @@
  *
  * It pulls: a thread follows the store's changes and moves the durable checkpoint, and a search has
  * the rest applied on demand. An index that is missing, damaged, of another store or of an older
- * schema epoch is rebuilt unasked. Nothing here can fail a write.
+ * schema epoch is rebuilt unasked. Nothing here can fail a write. Others' changes to a shared store are found
+ * by polling and by a background verify. Under a reader's lease it only tells how far another process is, and
+ * nothing that would change the index may be asked of it.
  *
  * Ownership: it borrows the store and the writer, which close after it. It alone calls the store's
  *            `watch` and `forget_changes`.
@@ -61,6 +63,10 @@ void indexer_expect_searches(indexer *ix);         /* Bulks are held for the nex
  * `limit`, which may be NULL, runs out. */
 status indexer_catch_up(indexer *ix, uint64_t seq, const deadline *limit, error_info *err);
 
+/* Comes before a search of the index, whose target is `seq`. Unless `eventual` it catches up, and on a shared store
+ * also with what others wrote before the table opened. */
+status indexer_prepare_search(indexer *ix, uint64_t seq, bool eventual, const deadline *limit, error_info *err);
+
 /* Catches up with all writes so far and commits, as at the end of an import or for `_flush`. */
 status indexer_sync(indexer *ix, const deadline *limit, error_info *err);
 /* The same, and then has the index merge its segments, for `_forcemerge`. */
@@ -79,6 +85,9 @@ typedef struct indexer_status {
     double lag_seconds;    /* The age of the oldest of them. */
     uint64_t failed_rows;
     error_info trouble; /* Why the last attempt failed; its code is STATUS_OK if it did not. */
+    bool only_reads;
+    /* Of a shared store; see index_progress. Each is 0 for never. */
+    int64_t polled_ms, verified_ms;
 } indexer_status;
 
 void indexer_get_status(indexer_status *out, indexer *ix);

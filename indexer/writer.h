@@ -20,6 +20,7 @@
  * Order:     end streams, then close or drop generations, then close the writer.
  */
 #pragma once
+#include "indexer/lease.h"
 #include "store/base/clock.h"
 #include "store/schema/schema.h"
 
@@ -129,11 +130,12 @@ typedef struct index_writer_ops {
     void (*close)(index_writer *w);
 } index_writer_ops;
 
-/* Making one does no I/O, so that a table opens while its index is down. */
+/* Making one never fails for an index that is down. */
 struct index_writer {
     const index_writer_ops *ops;
     uint32_t streams_max; /* How many streams at once serve it best. */
     /* Calls cross a network, and the index ignores a version that it has seen: a pass that resends
      * rows after a failure or for a repair needs a fresh one. */
     bool remote;
+    index_lease *lease; /* NULL unless other processes can reach both the store and the index. */
 };

@@ -30,7 +30,8 @@ typedef struct search_spec {
     uint64_t count_limit;       /* Counting may stop once the total has reached this. */
     struct aggs_run *aggs;      /* Shared by the request's tables; may be NULL. */
 
-    int64_t now_ms; /* The instant for expiry. */
+    bool screens_keys; /* The store may have keys that are not of the design, and no index has those rows. */
+    int64_t now_ms;    /* The instant for expiry. */
     const deadline *limit;
 } search_spec;
 

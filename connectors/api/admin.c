@@ -7,12 +7,21 @@ enum { REFRESH_WAIT_MS = 30 * 1000 };
 static status create_table(api_call *call, error_info *err)
 {
     json_object *body = NULL;
-    status rc = api_body_object(&body, call, err);
+    bool is_automatic = false; /* As for an import, whose user asked for no table. */
+    buffer report = {0};
+    status rc = api_param_bool(&is_automatic, call, "auto_create", err);
+    if (rc == STATUS_OK && is_automatic)
+        rc = engine_check_auto_create(call->engine, call->table_name, err);
     if (rc == STATUS_OK)
-        rc = engine_create(call->engine, call->table_name, body, err);
+        rc = api_body_object(&body, call, err);
+    if (rc == STATUS_OK)
+        rc = engine_create_reporting(&report, call->engine, call->table_name, body, err);
     buffer_add_string(call->out, "{\"acknowledged\":true,\"shards_acknowledged\":true");
     json_put_string(call->out, "index", call->table_name);
+    if (report.size > 0 && !report.failed)
+        json_put_raw(call->out, "hbase", buffer_string(&report));
     buffer_add_u8(call->out, '}');
+    buffer_free(&report);
     return rc;
 }
 
@@ -113,6 +122,11 @@ static status add_member(json_object *object, const char *name, json_object *val
     return STATUS_OK;
 }
 
+static bool is_under(const char *name, const char *group)
+{
+    return slice_is(slice_of(name, strcspn(name, ".")), group);
+}
+
 /* Sets the limits among `settings` in `limits`. Loaders turn refreshes and replicas off for a load
  * and on after it, which here changes nothing. */
 static status pick_limits(json_object *limits, json_object *settings, error_info *err)
@@ -121,8 +135,8 @@ static status pick_limits(json_object *limits, json_object *settings, error_info
     json_object_object_foreach (settings, key, value) {
         const char *name = strncmp(key, "index.", strlen("index.")) == 0 ? key + strlen("index.") : key;
         const bool is_group = strcmp(key, "index") == 0 || strcmp(key, "settings") == 0;
-        const bool is_limit = strcmp(name, "max_result_window") == 0 || strcmp(name, "mapping") == 0 ||
-                              strncmp(name, "mapping.", strlen("mapping.")) == 0;
+        const bool is_limit =
+            strcmp(name, "max_result_window") == 0 || is_under(name, "mapping") || is_under(name, "hbase");
         if (is_group && json_object_is_type(value, json_type_object))
             rc = pick_limits(limits, value, err);
         else if (is_limit && value == NULL)
@@ -230,7 +244,7 @@ static status refresh(api_call *call, error_info *err)
 #define FOR_MERGE API_TABLES_PARAMETERS " max_num_segments only_expunge_deletes flush wait_for_completion"
 
 const api_route api_admin_routes[] = {
-    {API_PUT, "/{table}", API_ADMIN, API_BODY, API_CLUSTER_PARAMETERS, create_table},
+    {API_PUT, "/{table}", API_ADMIN, API_BODY, API_CLUSTER_PARAMETERS " auto_create", create_table},
     {API_DELETE, "/{table}", API_ADMIN, 0, FOR_TABLES, drop_tables},
     {API_HEAD, "/{table}", API_READ, 0, FOR_TABLES, table_exists},
     {API_GET, "/{table}", API_READ, 0, FOR_TABLES, get_tables},

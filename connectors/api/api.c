@@ -109,6 +109,8 @@ static status answer(api_call *call, const api_route *route, const api_request *
     status rc = STATUS_OK;
     if (route != NULL && request->restricted && route->access > request->access) {
         reply_forbidden(reply, route);
+    } else if (route != NULL && route->access != API_READ && engine_is_read_only(call->engine)) {
+        rc = table_refuse_read_only(err);
     } else if (route != NULL) {
         call->meter->measures = route->access == API_READ || route->flags & API_STOPPABLE;
         rc = run(call, route, request, err);
@@ -150,7 +152,8 @@ static status handle(api *routes, api_reply *reply, const api_request *request, 
     buffer_clear(&reply->body);
 
     const api_route *route = api_route_find(&call, request);
-    const bool is_quick = route == NULL || route->flags & API_QUICK;
+    const bool may_wait = route != NULL && route->flags & API_OPEN_TABLE && engine_has_remote_rows(routes->engine);
+    const bool is_quick = route == NULL || (route->flags & API_QUICK && !may_wait);
     const status rc = is_quick || !quick_only ? answer(&call, route, request, err) : STATUS_DONE;
     arena_free(&memory);
     return rc;

@@ -108,7 +108,7 @@ static status fill_figures(line *out, const listing *list, api_call *call, table
     rows_store *store = table_store(t);
     api_row_counts counts = {0};
     if ((is_listed(&list->shown, ROWS) || is_listed(&list->order, ROWS)) &&
-        api_count_rows(&counts, call, t, err) != STATUS_OK)
+        api_count_rows(&counts, call, t, false, err) != STATUS_OK)
         return err->code;
     const rows_stats stats = store->ops->stats(store);
     out->numbers[PRIMARIES] = 1;
@@ -118,6 +118,8 @@ static status fill_figures(line *out, const listing *list, api_call *call, table
     buffer text = {0};
     for (column c = UUID; c < COLUMNS && !text.failed; c++) {
         text.size = 0;
+        if (c == ROWS && counts.buckets == NULL)
+            continue;
         if (c == UUID)
             text_add_hex(&text, slice_of(store->id, sizeof store->id));
         else if (c >= SIZE)

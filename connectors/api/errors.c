@@ -1,6 +1,7 @@
 /* connectors/api/errors.c: failures as Elasticsearch words them. Clients choose their exception by
  * the HTTP status, and applications often test the type. */
 #include "connectors/api/route.h"
+#include "query/engine/table.h"
 
 typedef struct error_kind {
     int http_status;
@@ -45,7 +46,8 @@ static error_kind kind_of(status code)
 
 int api_http_status(const error_info *failure)
 {
-    return kind_of(failure->code).http_status;
+    const bool is_blocked = failure->type != NULL && strcmp(failure->type, TABLE_BLOCKED) == 0;
+    return failure->code == STATUS_INVALID && is_blocked ? HTTP_FORBIDDEN : kind_of(failure->code).http_status;
 }
 
 bool api_is_missing_table(const error_info *failure)

@@ -119,8 +119,8 @@ static void put_store(buffer *out, rows_store *store)
 static status put_buckets(api_call *call, error_info *err)
 {
     api_row_counts counts;
-    const status rc = api_count_rows(&counts, call, call->table, err);
-    if (rc != STATUS_OK)
+    const status rc = api_count_rows(&counts, call, call->table, api_param(call, "buckets") != NULL, err);
+    if (rc != STATUS_OK || counts.buckets == NULL)
         return rc;
     json_put_uint(call->out, "rows", counts.rows);
     json_put_raw(call->out, "buckets", "[");

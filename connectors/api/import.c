@@ -34,7 +34,9 @@ static status read_options(importer *im, error_info *err)
 {
     rows_store *store = table_store(im->table);
     int64_t began = (int64_t)store->ops->seq(store);
-    status rc = api_param_int(&began, im->call, "began_seq", 0, began, err);
+    status rc = table_check_writable(im->table, err);
+    if (rc == STATUS_OK)
+        rc = api_param_int(&began, im->call, "began_seq", 0, began, err);
     im->began_seq = (uint64_t)began;
     if (rc == STATUS_OK)
         rc = api_param_bool(&im->overwrite, im->call, "overwrite", err);
@@ -299,9 +301,12 @@ static status start_replacement(api_call *call, error_info *err)
 {
     json_object *body;
     uint64_t id = 0;
-    status rc = api_body_object(&body, call, err);
+    bool is_trial = false;
+    status rc = api_param_bool(&is_trial, call, "dry_run", err);
     if (rc == STATUS_OK)
-        rc = engine_stage(&id, call->engine, call->table_name, body, err);
+        rc = api_body_object(&body, call, err);
+    if (rc == STATUS_OK)
+        rc = (is_trial ? engine_stage_trial : engine_stage)(&id, call->engine, call->table_name, body, err);
     buffer_printf(call->out, "{\"replacement\":%" PRIu64 "}", id);
     return rc;
 }
@@ -320,7 +325,7 @@ static status end_replacement(api_call *call, error_info *err)
 const api_route api_import_routes[] = {
     {API_POST, "/{table}/_import", API_WRITE, API_BODY, "overwrite began_seq first_id replacement compare",
      import_rows},
-    {API_POST, "/{table}/_replacement", API_ADMIN, API_BODY, "", start_replacement},
+    {API_POST, "/{table}/_replacement", API_ADMIN, API_BODY, "dry_run", start_replacement},
     {API_POST | API_DELETE, "/{table}/_replacement/{id}", API_ADMIN, 0, "", end_replacement},
     {0},
 };

@@ -111,6 +111,7 @@ extern const api_route api_scan_routes[];
 extern const api_route api_export_routes[];
 extern const api_route api_job_routes[];
 extern const api_route api_failure_routes[];
+extern const api_route api_touch_routes[];
 extern const api_route api_import_routes[];
 extern const api_route api_backup_routes[];
 extern const api_route api_console_routes[];

@@ -20,6 +20,7 @@ static const api_route *const route_tables[] = {
     api_health_routes,
     api_job_routes,
     api_failure_routes,
+    api_touch_routes,
     api_cat_routes,
     api_monitoring_routes,
     api_console_routes,

@@ -2,6 +2,8 @@
 #include "store/base/text.h"
 #include "store/scan/buckets.h"
 
+enum { COUNT_PATIENCE_MS = 3000 };
+
 typedef struct selection {
     const char **names; /* Of all tables. */
     bool *chosen;
@@ -141,7 +143,7 @@ status api_schema(const schema **out, api_call *call, table *t, error_info *err)
     return *out != NULL ? STATUS_OK : error_no_memory(err);
 }
 
-status api_count_rows(api_row_counts *out, api_call *call, table *t, error_info *err)
+status api_count_rows(api_row_counts *out, api_call *call, table *t, bool insist, error_info *err)
 {
     const schema *s;
     status rc = api_schema(&s, call, t, err);
@@ -150,7 +152,15 @@ status api_count_rows(api_row_counts *out, api_call *call, table *t, error_info 
     *out = (api_row_counts){arena_array(call->memory, uint64_t, s->key.buckets), s->key.buckets, 0};
     if (out->buckets == NULL)
         return error_no_memory(err);
-    rc = scan_count_buckets(out->buckets, table_store(t), &s->key, call->limit, err);
+    const bool may_give_up = table_in_hbase(t) && !insist;
+    deadline limit = *call->limit;
+    if (may_give_up)
+        limit.at_ms = clock_elapsed_ms() + COUNT_PATIENCE_MS;
+    rc = scan_count_buckets(out->buckets, table_store(t), &s->key, &limit, err);
+    if (may_give_up && (rc == STATUS_TIMEOUT || rc == STATUS_UNAVAILABLE)) {
+        *out = (api_row_counts){0};
+        return STATUS_OK;
+    }
     for (size_t i = 0; i < out->bucket_count; i++)
         out->rows += out->buckets[i];
     return rc;

@@ -32,11 +32,12 @@ status api_open_tables(api_tables *out, api_call *call, const char *expression, 
 /* The table's current schema. */
 status api_schema(const schema **out, api_call *call, table *t, error_info *err);
 
-/* The live rows in each of the table's buckets, and their sum. It reads every key. */
+/* The live rows in each of the table's buckets, and their sum. It reads every key, which in HBase can take hours or
+ * fail: unless `insist`, it then gives up after a moment. */
 typedef struct api_row_counts {
-    uint64_t *buckets;
+    uint64_t *buckets; /* NULL if it gave up. */
     size_t bucket_count;
     uint64_t rows;
 } api_row_counts;
 
-status api_count_rows(api_row_counts *out, api_call *call, table *t, error_info *err);
+status api_count_rows(api_row_counts *out, api_call *call, table *t, bool insist, error_info *err);

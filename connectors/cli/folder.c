@@ -24,14 +24,19 @@ const flag_spec FOLDER_FLAGS[] = {
     {"index-shards", "N", "shards of a new remote index"},
     {"index-replicas", "N", "replicas of a new remote index"},
     {"index-backlog", "SIZE", "changed keys that a table keeps for an index that is down; the default is 1g"},
-    {"index-claim", NULL, "this copy of a data folder takes over its original's remote indices"},
+    {"index-claim", NULL, "take over the remote indices of this copy's original, or another folder's read aliases"},
+    {"hbase-url", "URL[,URL...]", "keep the rows of new tables in the HBase behind these REST gateways"},
+    {"hbase-auth", "KIND", "basic (the default), or spnego for the Kerberos ticket that kinit gave"},
+    {"hbase-user", "NAME", "with --hbase-password, for basic authentication"},
+    {"hbase-password", "SECRET", "safer as ROWBRIDGE_HBASE_PASSWORD"},
+    {"hbase-ca", "FILE", "the certificate authority that signed the gateways' certificates"},
+    {"read-only", NULL, "take no writes; with HBase and a remote index, leave indexing to another process"},
     {0},
 };
 
 const char *folder_path(const arguments *args)
 {
-    const char *dir = arguments_flag(args, "data");
-    return dir ? dir : getenv("ROWBRIDGE_DATA");
+    return arguments_flag(args, "data");
 }
 
 status folder_memory(memory_plan *out, const arguments *args, error_info *err)
@@ -109,6 +114,12 @@ status folder_open(engine **out, const arguments *args, bool must_exist, error_i
         .index_token = arguments_flag(args, "index-token"),
         .index_backlog = arguments_flag(args, "index-backlog"),
         .index_claim = arguments_flag(args, "index-claim") != NULL,
+        .hbase_url = arguments_flag(args, "hbase-url"),
+        .hbase_auth = arguments_flag(args, "hbase-auth"),
+        .hbase_user = arguments_flag(args, "hbase-user"),
+        .hbase_password = arguments_flag(args, "hbase-password"),
+        .hbase_ca = arguments_flag(args, "hbase-ca"),
+        .read_only = arguments_flag(args, "read-only") != NULL,
         .keep_settings = arguments_flag(args, "dry-run") != NULL,
     };
     if (options.dir == NULL || options.dir[0] == 0)

@@ -103,7 +103,9 @@ static status serve(invocation *call, error_info *err)
         rc = start_server(&server, routes, keys, &call->args, err);
     if (rc == STATUS_OK) {
         folder_note_server(dir, http_server_url(server));
-        engine_open_tables(eng);
+        rc = engine_open_tables(eng, err);
+    }
+    if (rc == STATUS_OK) {
         monitor_set_ready(api_monitor(routes));
         display_line("rowbridge " ROWBRIDGE_VERSION " is listening on %s", http_server_url(server));
         (void)display_flush(err); /* Nobody may be reading, and it serves all the same. */
@@ -111,8 +113,9 @@ static status serve(invocation *call, error_info *err)
         int which;
         sigwait(&stops, &which);
         log_write(LOG_INFO, "stopping on SIG%s", sigabbrev_np(which));
-        folder_note_server(dir, NULL);
     }
+    if (server != NULL)
+        folder_note_server(dir, NULL);
     http_server_stop(server);
     keyring_close(keys);
     api_close(routes);

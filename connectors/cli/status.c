@@ -36,6 +36,24 @@ static void print_store(json_object *store)
                      display_count(member_count(store, "blocks_read")).text);
 }
 
+static void print_age(const char *heading, json_object *index, const char *age, const char *error)
+{
+    if (json_member(index, age) != NULL)
+        display_line("%s %.1f s ago", heading, json_object_get_double(json_member(index, age)));
+    else
+        display_line("%s not yet", heading);
+    if (json_member(index, error) != NULL)
+        display_line("         %s", member_string(index, error));
+}
+
+static void print_hbase(const schema_hbase *hbase, json_object *index)
+{
+    display_line("Store    HBase table %s%s%s", hbase->table, hbase->attach ? ", attached" : "",
+                 hbase->writable ? "" : ", read-only");
+    print_age("Polled  ", index, "poll_age_seconds", "poll_error");
+    print_age("Verified", index, "verify_age_seconds", "verify_error");
+}
+
 static void print_index(json_object *index, json_object *jobs)
 {
     const uint64_t pending = member_count(index, "pending_rows"), failed = member_count(index, "failed_rows");
@@ -108,9 +126,15 @@ static status show_status(invocation *call, error_info *err)
     }
     if (rc == STATUS_OK && s != NULL) {
         const uint64_t rows = member_count(reply, "rows");
-        display_line("Table    %s, %s row%s", call->table, display_count(rows).text, plural(rows));
+        if (json_member(reply, "rows") != NULL)
+            display_line("Table    %s, %s row%s", call->table, display_count(rows).text, plural(rows));
+        else
+            display_line("Table    %s; its rows were not counted", call->table);
         print_key(&s->key);
-        print_store(json_member(reply, "store"));
+        if (s->hbase.is_set)
+            print_hbase(&s->hbase, json_member(reply, "index"));
+        else
+            print_store(json_member(reply, "store"));
         print_index(json_member(reply, "index"), json_member(reply, "jobs"));
         print_buckets(json_member(reply, "buckets"), rows);
         if (member_count(json_member(reply, "index"), "failed_rows") > 0)

@@ -4,9 +4,9 @@
  * forgets a real delete's version and would then let a late put revive the row. Versions are
  * `external_gte`, so a resend is applied again and a 409 never stands for success. Since our own
  * versions never fall, a 409 means that someone else has changed or deleted the document, and the
- * item is sent again above their version.
+ * item is sent again above their version: unless they are our successor, which the lease tells.
  */
-#include "connectors/elasticsearch/index.h"
+#include "connectors/elasticsearch/bulk.h"
 #include "connectors/elasticsearch/layout.h"
 #include "store/base/text.h"
 #include <stdlib.h>
@@ -39,6 +39,7 @@ typedef struct bulk_stream {
     batch filling, sending; /* What must be sent again goes from the second to the first. */
     size_t settled;         /* Items of `sending` that were taken or refused. */
     error_info overload;    /* Why some were not; its code is STATUS_OK if none was put off. */
+    bool outbids;           /* Some item of `filling` has a version above the pass's. */
 } bulk_stream;
 
 static void batch_clear(batch *b)
@@ -125,6 +126,7 @@ static status outbid(bulk_stream *s, const bulk_item *item, const char *reason, 
     int64_t theirs;
     if (at == NULL || !text_parse_int(&theirs, slice_of(at, strcspn(at, "]"))) || theirs < 0 || theirs == INT64_MAX)
         return error_set(err, STATUS_CORRUPT, "someone else has written to the remote index: %.400s", reason);
+    s->outbids = true;
     return send_again(s, item, (uint64_t)theirs + 1, err);
 }
 
@@ -218,7 +220,10 @@ static status flush(index_stream *stream, error_info *err)
         batch_clear(&s->filling);
         s->settled = 0;
         s->overload.code = STATUS_OK;
-        rc = send_items(s, full.items, full.count, err);
+        rc = lease_hold(s->ix->lease, s->outbids, s->pass->limit, err);
+        s->outbids = false;
+        if (rc == STATUS_OK)
+            rc = send_items(s, full.items, full.count, err);
         idle_rounds = s->settled > 0 ? 0 : idle_rounds + 1;
         if (rc == STATUS_OK && (s->overload.code != STATUS_OK || idle_rounds > 1)) {
             s->ix->retried_bulks++;
@@ -282,9 +287,10 @@ status remote_begin(index_writer *w, index_stream **out, index_generation *g, co
     s->ix = (remote_index *)w;
     s->g = (remote_generation *)g;
     s->pass = pass;
-    remote_note_sending(s->ix);
     s->began_ms = s->ix->store->ops->now_ms(s->ix->store);
-    status rc = generation_map(s->ix, s->g, pass->schema, pass->limit, err);
+    status rc = remote_begin_change(s->ix, false, pass->limit, err);
+    if (rc == STATUS_OK)
+        rc = generation_map(s->ix, s->g, pass->schema, pass->limit, err);
     if (rc == STATUS_OK)
         rc = document_reader_open(&s->reader, pass->schema, NULL, 0, err);
     if (rc == STATUS_OK)

@@ -1,10 +1,15 @@
 /* connectors/elasticsearch/index.h: what the connector's writer and searcher share; private to it. */
 #pragma once
+#include "connectors/elasticsearch/lease.h"
 #include "connectors/elasticsearch/note.h"
+#include "indexer/writer.h"
 
 enum { INDEX_NAME_BYTES = 256 };
 
 #define WRITE_ALIAS_SUFFIX "-write"
+#define ALIAS_DENIED \
+    "the alias shows the table of another data folder; give each its own --index-prefix, or take it with " \
+    "--index-claim"
 
 typedef struct index_name {
     char text[INDEX_NAME_BYTES];
@@ -28,8 +33,10 @@ typedef struct remote_index {
     remote_cluster *cluster;
     rows_store *store;
     const remote_options *options;
+    remote_lease *lease; /* NULL unless the table is shared. */
     arena memory;
     index_name read_alias;
+    atomic_bool alias_is_denied;
     atomic_size_t bulk_bytes; /* Shrinks when the cluster refuses a body for its size. */
     atomic_uint_fast64_t bulks, retried_bulks;
 
@@ -38,10 +45,14 @@ typedef struct remote_index {
     remote_note note;
 } remote_index;
 
-void remote_name_alias(remote_index *ix, const char *table); /* Sets `read_alias`. */
+/* Has the folder remember that the cluster may have indices of this table, and any write of its store. A shared
+ * table is noted only as it is dropped: until then, its indices must outlive this folder's part in it. */
+void remote_note_table(remote_index *ix);
 
-/* Comes before any request that sends the cluster a write or a checkpoint. */
-void remote_note_sending(remote_index *ix);
+/* Comes before any request that sends the cluster a write or a checkpoint. `afresh` is lease_hold's. */
+status remote_begin_change(remote_index *ix, bool afresh, const deadline *limit, error_info *err);
+
+void remote_set_live(remote_index *ix, remote_generation *g);
 
 /* Calls the cluster about one generation, through its alias, and notes if that shows it to be lost.
  * `body` may be NULL. */
@@ -54,25 +65,3 @@ status generation_search(cluster_reply *reply, remote_index *ix, remote_generati
 
 /* Sends the cluster the schema's fields, unless it has them. */
 status generation_map(remote_index *ix, remote_generation *g, const schema *s, const deadline *limit, error_info *err);
-
-/* The writer's operations, by the file that holds them. */
-
-/* generations.c */
-status remote_open(index_writer *w, index_generation **out, uint64_t number, const deadline *limit, error_info *err);
-status remote_create(index_writer *w, index_generation **out, const index_stamp *stamp, const schema *s,
-                     const deadline *limit, error_info *err);
-status remote_swap(index_writer *w, index_generation *g, const deadline *limit, error_info *err);
-void remote_close_generation(index_writer *w, index_generation *g);
-status remote_sweep(index_writer *w, const uint8_t store_id[ROWS_ID_BYTES], const uint64_t *keep, size_t count,
-                    const deadline *limit, error_info *err);
-status remote_commit(index_writer *w, index_generation *g, uint64_t checkpoint, const deadline *limit, error_info *err);
-status remote_check(index_writer *w, index_generation *g, bool thorough, const deadline *limit, error_info *err);
-
-/* bulk.c */
-status remote_begin(index_writer *w, index_stream **out, index_generation *g, const index_pass *pass, error_info *err);
-
-/* listing.c */
-status remote_list(index_writer *w, index_entry *out, size_t *count, arena *memory, index_generation *g,
-                   const index_listing *listing, error_info *err);
-status remote_strays(index_writer *w, index_generation *g, bool remove, index_stray_visit *visit, void *context,
-                     const deadline *limit, error_info *err);

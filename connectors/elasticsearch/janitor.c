@@ -1,5 +1,6 @@
 #include "connectors/elasticsearch/janitor.h"
-#include "connectors/elasticsearch/index.h"
+#include "connectors/elasticsearch/generations.h"
+#include "connectors/elasticsearch/identity.h"
 #include "store/base/files.h"
 #include "store/base/log.h"
 #include "store/base/text.h"
@@ -48,7 +49,7 @@ static status visit_note(void *context, const char *name, bool is_dir, error_inf
         note_read(&note, &memory, janitor->options, store_id.data, err) == STATUS_OK &&
         is_table_gone(janitor->options, &note)) {
         remote_index ix = {.cluster = janitor->cluster, .options = janitor->options, .lock = PTHREAD_MUTEX_INITIALIZER};
-        remote_name_alias(&ix, note.table);
+        identity_name_alias(&ix, note.table);
         rc = remote_sweep(&ix.shown, store_id.data, NULL, 0, &janitor->limit, err);
     }
     buffer_free(&store_id);

@@ -5,7 +5,7 @@
  * Ownership: it borrows the cluster and the options. Start it with the data folder locked.
  */
 #pragma once
-#include "connectors/elasticsearch/remote.h"
+#include "connectors/elasticsearch/options.h"
 
 typedef struct remote_janitor remote_janitor;
 

@@ -1,5 +1,4 @@
-/* Reads a generation's documents back, for verify and repair. */
-#include "connectors/elasticsearch/index.h"
+#include "connectors/elasticsearch/listing.h"
 #include "connectors/elasticsearch/layout.h"
 
 enum { STRAYS_MAX = 10000 }; /* Named in one call, and removed in one request. */

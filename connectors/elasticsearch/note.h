@@ -8,7 +8,7 @@
  * Threads:   one at a time for each store.
  */
 #pragma once
-#include "connectors/elasticsearch/remote.h"
+#include "connectors/elasticsearch/options.h"
 
 #define NOTES_DIR "remote"
 #define NOTE_SENDING UINT64_MAX

@@ -1,8 +1,9 @@
 /* Searches a table's live generation. A view names the generation, and may hold a point in time on it. */
 #include "connectors/elasticsearch/aggs.h"
 #include "connectors/elasticsearch/dsl.h"
-#include "connectors/elasticsearch/index.h"
+#include "connectors/elasticsearch/identity.h"
 #include "connectors/elasticsearch/layout.h"
+#include "connectors/elasticsearch/remote.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,10 +29,16 @@ typedef struct remote_view {
     buffer pit_id; /* Under the lock, since Elasticsearch may change it with each reply. */
 } remote_view;
 
-/* As for a damaged index, the search then catches up again, which waits for the rebuild. */
-static status report_loss(error_info *err)
+static bool is_reader(const remote_index *ix)
 {
-    return error_set(err, STATUS_CORRUPT, "the remote index is missing, and is being rebuilt");
+    return ix->shown.lease != NULL && ix->shown.lease->role == LEASE_READER;
+}
+
+/* As for a damaged index, the search then catches up again, which waits for the rebuild; a reader cannot. */
+static status report_loss(const remote_index *ix, error_info *err)
+{
+    return error_set(err, is_reader(ix) ? STATUS_UNAVAILABLE : STATUS_CORRUPT,
+                     "the remote index is missing, and is being rebuilt");
 }
 
 static status open_pit(remote_view *view, remote_cluster *cluster, const deadline *limit, error_info *err)
@@ -101,6 +108,27 @@ static bool follow_swap(remote_index *ix, index_name *alias, uint64_t epoch, boo
     return follows;
 }
 
+/* A reader hears of swaps only later, so it leaves them to the cluster, by way of the live alias. */
+static status aim(remote_view *view, remote_index *ix, error_info *err)
+{
+    if (is_reader(ix)) {
+        view->alias = identity_live_alias(ix);
+        view->has_long_keywords = lease_has_long_keywords(ix->lease);
+        return STATUS_OK;
+    }
+    pthread_mutex_lock(&ix->lock);
+    const remote_generation *live = ix->live;
+    const status rc = live != NULL ? STATUS_OK : report_loss(ix, err);
+    if (live != NULL) {
+        view->alias = live->alias;
+        view->epoch = live->shown.stamp.epoch;
+        view->has_long_keywords = live->has_long_keywords;
+        view->shown.schema = live->published != NULL ? schema_retain(live->published) : NULL;
+    }
+    pthread_mutex_unlock(&ix->lock);
+    return rc;
+}
+
 static status pin(searcher *s, searcher_view **out, int64_t keep_alive_ms, const deadline *limit, error_info *err)
 {
     remote_index *ix = ((remote_searcher *)s)->ix;
@@ -111,17 +139,7 @@ static status pin(searcher *s, searcher_view **out, int64_t keep_alive_ms, const
     pthread_mutex_init(&view->lock, NULL);
     view->keep_alive_ms = keep_alive_ms;
 
-    pthread_mutex_lock(&ix->lock);
-    const remote_generation *live = ix->live;
-    status rc = live != NULL ? STATUS_OK : report_loss(err);
-    if (live != NULL) {
-        view->alias = live->alias;
-        view->epoch = live->shown.stamp.epoch;
-        view->has_long_keywords = live->has_long_keywords;
-        view->shown.schema = live->published != NULL ? schema_retain(live->published) : NULL;
-    }
-    pthread_mutex_unlock(&ix->lock);
-
+    status rc = aim(view, ix, err);
     if (rc == STATUS_OK && keep_alive_ms > 0) {
         do
             rc = open_pit(view, ix->cluster, limit, err);
@@ -131,7 +149,7 @@ static status pin(searcher *s, searcher_view **out, int64_t keep_alive_ms, const
         *out = &view->shown;
     else
         release(s, &view->shown);
-    return rc == STATUS_NOT_FOUND ? report_loss(err) : rc;
+    return rc == STATUS_NOT_FOUND ? report_loss(ix, err) : rc;
 }
 
 /* Only rows have a key: tombstones do not, nor does a document that someone else put there. */
@@ -212,7 +230,7 @@ static status send_search(cluster_reply *reply, remote_index *ix, const remote_v
     if (view->keep_alive_ms > 0 && reply->http_status == REPLY_NOT_FOUND)
         return error_typed(err, STATUS_NOT_FOUND, "search_context_missing_exception",
                            "the remote index no longer has this point in time");
-    return rc == STATUS_NOT_FOUND ? report_loss(err) : rc;
+    return rc == STATUS_NOT_FOUND ? report_loss(ix, err) : rc;
 }
 
 /* A request that the cluster will never take is the user's to mend, unlike a cluster that is down. */

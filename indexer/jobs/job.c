@@ -150,6 +150,59 @@ status job_scan(scan **out, arena *memory, job *j, const schema *s, scan_options
     return rc == STATUS_OK && !arena_own(memory, *out, close_scan) ? error_no_memory(err) : rc;
 }
 
+static bool find_gaps(key_set *out, arena *memory, scan_lanes buckets)
+{
+    key_range *gaps = arena_array(memory, key_range, buckets.count + 1);
+    size_t count = 0;
+    key_range bucket = {0};
+    for (size_t i = 0; gaps != NULL && i < buckets.count; i++) {
+        gaps[count++] = (key_range){bucket.high, buckets.items[i].salt};
+        if (!key_range_of_prefix(&bucket, memory, buckets.items[i].salt))
+            return false;
+    }
+    if (gaps != NULL && bucket.high.size != 0)
+        gaps[count++] = (key_range){.low = bucket.high};
+    return gaps != NULL && key_set_of_ranges(out, memory, key_ranges_of(gaps, count));
+}
+
+static status touch_unlisted(rows_store *store, scan *rows, failure_set *listed, arena *memory, error_info *err)
+{
+    slice *keys = NULL;
+    size_t count = 0, capacity = 0;
+    status rc = STATUS_OK;
+    /* One more than can be listed is enough to stop the indexing, and to say why. */
+    for (row r; count <= FAILURES_MAX && (rc = scan_next(rows, &r, err)) == STATUS_OK;) {
+        if (failures_contain(listed, r.key))
+            continue;
+        if (!arena_reserve(memory, keys, capacity, count + 1) || !arena_copy(&keys[count++], memory, r.key))
+            return error_no_memory(err);
+    }
+    if (rc != STATUS_OK && rc != STATUS_DONE)
+        return rc;
+    return count > 0 ? store->shared->touch(store, keys, count, err) : STATUS_OK;
+}
+
+status job_touch_outsiders(job *j, const schema *s, failure_set *listed, error_info *err)
+{
+    rows_store *store = j->indexer->table.store;
+    if (store->shared == NULL || s->key.salt_bytes == 0)
+        return STATUS_OK;
+    arena memory = {0};
+    scan_lanes buckets;
+    scan_lane gaps = {0};
+    scan *rows = NULL;
+    status rc = scan_lanes_everywhere(&buckets, &memory, &s->key, key_set_all(), err);
+    if (rc == STATUS_OK && !find_gaps(&gaps.keys, &memory, buckets))
+        rc = error_no_memory(err);
+    if (rc == STATUS_OK)
+        rc = scan_open(&rows, store, &(scan_options){.lanes = {&gaps, 1}, .read.once = true, .limit = &j->limit}, err);
+    if (rc == STATUS_OK)
+        rc = touch_unlisted(store, rows, listed, &memory, err);
+    scan_close(rows);
+    arena_free(&memory);
+    return rc;
+}
+
 status job_count_rows(job *j, error_info *err)
 {
     arena memory = {0};

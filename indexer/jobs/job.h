@@ -66,3 +66,7 @@ status job_pace(job *j, uint64_t rows, error_info *err); /* Counts these rows, a
 
 /* Scans every bucket, setting the options' lanes and limit. The scan closes with `memory`. */
 status job_scan(scan **out, arena *memory, job *j, const schema *s, scan_options options, error_info *err);
+
+/* A shared store can have keys that lie in no bucket, which no such scan meets. This notes them as changed, unless
+ * they are listed already, so that each generation refuses them. */
+status job_touch_outsiders(job *j, const schema *s, failure_set *listed, error_info *err);

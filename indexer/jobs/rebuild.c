@@ -126,6 +126,8 @@ static status save_progress(rebuild *r, slice last_key, uint64_t rows, bool copi
     rebuild_state *state = &ix->state.rebuild;
     state->generation = r->next.generation->stamp.number;
     state->checkpoint = r->next.applied_seq;
+    if (state->began_ms == 0)
+        state->began_ms = ix->table.env->now_ms(ix->table.env);
     state->rows_done += rows;
     state->copied |= copied;
     state->rows_per_second = atomic_load(&r->job->rows_per_second);
@@ -263,6 +265,8 @@ static status copy_and_catch_up(rebuild *r, error_info *err)
     rows_store *store = r->ix->table.store;
     status rc = r->counted ? STATUS_OK : job_count_rows(r->job, err);
     r->counted = rc == STATUS_OK;
+    if (rc == STATUS_OK)
+        rc = job_touch_outsiders(r->job, r->target, r->next.failures, err);
     job_start_clock(r->job, state->rows_done);
     job_set_phase(r->job, "copying");
     while (rc == STATUS_OK && !state->copied)
@@ -314,6 +318,7 @@ static status swap(rebuild *r, error_info *err)
     if (rc == STATUS_OK) {
         rc = w->ops->swap(w, r->next.generation, &ix->until_closing, err);
         if (rc == STATUS_OK) {
+            core_note_verified(ix, ix->state.rebuild.began_ms);
             rc = live_replace(ix, &r->next, err);
             r->swapped = true;
         } else {
@@ -389,7 +394,7 @@ static void sweep(rebuild *r, uint64_t searches_before)
 {
     indexer *ix = r->ix;
     pthread_mutex_lock(&ix->lock);
-    const bool searched = ix->searches != searches_before;
+    const bool searched = ix->searches != searches_before || ix->table.writer->lease != NULL;
     pthread_mutex_unlock(&ix->lock);
     if (r->swapped && searched && ix->table.writer->remote)
         clock_sleep_ms(SWEEP_GRACE_MS);

@@ -1,5 +1,6 @@
 /* indexer/supervisor/lifecycle.c: opening, steering and closing an indexer. */
 #include "indexer/jobs/job.h"
+#include "indexer/supervisor/outside.h"
 #include "indexer/supervisor/supervisor.h"
 #include "indexer/tailing/live.h"
 #include "store/base/log.h"
@@ -18,9 +19,10 @@ static void indexer_free(indexer *ix)
 {
     live_detach(ix);
     failures_free(ix->live.failures);
-    rebuild_state_clear(&ix->state.rebuild);
+    indexer_state_free(&ix->state);
     schema_release(ix->schema);
     arena_free(&ix->memory);
+    pthread_cond_destroy(&ix->outside.woken);
     pthread_cond_destroy(&ix->changed);
     pthread_mutex_destroy(&ix->lock);
     pthread_rwlock_destroy(&ix->keeping_open);
@@ -38,7 +40,9 @@ static status load(indexer *ix, const indexer_options *options, error_info *err)
     ix->live = (follower){.table = table, .failures = failures_create()};
     if (table->dir == NULL || table->name == NULL || ix->live.failures == NULL)
         return error_no_memory(err);
-    const status rc = indexer_state_load(&ix->state, table->env, table->dir, err);
+    status rc = indexer_state_load(&ix->state, table->env, table->dir, err);
+    if (rc == STATUS_OK)
+        rc = outside_prepare(ix, err);
     atomic_init(&ix->applied_seq, ix->state.live_checkpoint);
     if (rc != STATUS_OK)
         return rc;
@@ -51,6 +55,17 @@ static status load(indexer *ix, const indexer_options *options, error_info *err)
         failures_load(ix->live.failures, table->env, table->dir, ix->state.live, &ignored);
     core_await_bell(ix, BELL_WORK, 0);
     return STATUS_OK;
+}
+
+static void stop_threads(indexer *ix)
+{
+    pthread_mutex_lock(&ix->lock);
+    atomic_store(&ix->closing, true);
+    pthread_cond_broadcast(&ix->changed);
+    pthread_mutex_unlock(&ix->lock);
+    outside_join(ix);
+    supervisor_join(ix);
+    jobs_close(ix);
 }
 
 status indexer_open(indexer **out, const indexer_options *options, error_info *err)
@@ -70,10 +85,12 @@ status indexer_open(indexer **out, const indexer_options *options, error_info *e
     pthread_rwlock_init(&ix->keeping_open, NULL);
     pthread_mutex_init(&ix->lock, NULL);
     pthread_cond_init(&ix->changed, NULL);
+    pthread_cond_init(&ix->outside.woken, NULL);
 
     status rc = load(ix, options, err);
-    if (rc == STATUS_OK)
-        rc = supervisor_start(ix, err);
+    if (rc == STATUS_OK && !core_only_reads(ix) && (rc = supervisor_start(ix, err)) == STATUS_OK &&
+        (rc = outside_start(ix, err)) != STATUS_OK)
+        stop_threads(ix);
     if (rc == STATUS_OK)
         *out = ix;
     else
@@ -81,21 +98,8 @@ status indexer_open(indexer **out, const indexer_options *options, error_info *e
     return rc;
 }
 
-static void stop_threads(indexer *ix)
+static void finish_work(indexer *ix)
 {
-    pthread_mutex_lock(&ix->lock);
-    atomic_store(&ix->closing, true);
-    pthread_cond_broadcast(&ix->changed);
-    pthread_mutex_unlock(&ix->lock);
-    supervisor_join(ix);
-    jobs_close(ix);
-}
-
-void indexer_close(indexer *ix)
-{
-    if (ix == NULL)
-        return;
-    stop_threads(ix);
     const bool wrote = ix->table.store->ops->seq(ix->table.store) != ix->opened_seq;
     const bool uncommitted = ix->live.generation != NULL && ix->live.applied_seq != ix->state.live_checkpoint;
     const bool unmade = ix->state.live == 0 && ix->opened_seq == 0;
@@ -106,6 +110,18 @@ void indexer_close(indexer *ix)
         if (live_advance(ix, &request, &err) != STATUS_OK)
             log_write(LOG_INFO, "the index of [%s] will catch up when it is next used: %s", ix->table.name,
                       err.message);
+    }
+    if (ix->outside.last_good_poll != 0)
+        (void)core_save_state(ix, &(error_info){0}); /* Without it, the next poll only reaches further back. */
+}
+
+void indexer_close(indexer *ix)
+{
+    if (ix == NULL)
+        return;
+    if (!core_only_reads(ix)) {
+        stop_threads(ix);
+        finish_work(ix);
     }
     indexer_free(ix);
 }
@@ -126,6 +142,7 @@ void indexer_set_schema(indexer *ix, const schema *s)
     pthread_mutex_lock(&ix->lock);
     const schema *old = ix->schema;
     ix->schema = schema_retain(s);
+    pthread_cond_broadcast(&ix->outside.woken); /* Its intervals may have changed. */
     pthread_mutex_unlock(&ix->lock);
     if (old->epoch != s->epoch)
         core_ring(ix, BELL_WORK);

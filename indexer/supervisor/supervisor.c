@@ -6,10 +6,13 @@
 /* The first tick is late enough that a short command never touches the index. */
 enum { TICK_MS = 1000, CHECK_EVERY_MS = 10000, FIRST_TIDY_MS = 2000, TIDY_EVERY_MS = 60000 };
 
+/* A shared store has no flushes to commit after. */
+enum { SHARED_COMMIT_EVERY_MS = 30000 };
+
 typedef struct supervisor {
     indexer *ix;
     bool flushed; /* Since the last commit. */
-    int64_t checked_ms, tidied_ms;
+    int64_t checked_ms, tidied_ms, committed_ms;
 } supervisor;
 
 static bool is_due(int64_t last_ms, int64_t every_ms)
@@ -81,11 +84,22 @@ static status work(supervisor *s, error_info *err)
     return rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
 }
 
+static bool has_uncommitted(indexer *ix)
+{
+    pthread_mutex_lock(&ix->lock);
+    const bool has_any = atomic_load(&ix->applied_seq) != ix->state.live_checkpoint;
+    pthread_mutex_unlock(&ix->lock);
+    return has_any;
+}
+
 static void *supervisor_main(void *context)
 {
     indexer *ix = context;
     pace_give_way();
-    supervisor s = {.ix = ix, .checked_ms = clock_elapsed_ms(), .tidied_ms = clock_elapsed_ms()};
+    supervisor s = {.ix = ix,
+                    .checked_ms = clock_elapsed_ms(),
+                    .tidied_ms = clock_elapsed_ms(),
+                    .committed_ms = clock_elapsed_ms()};
     /* Commands that ran without a server may have left segments unmerged. */
     if (!ix->table.writer->remote)
         s.tidied_ms -= TIDY_EVERY_MS - FIRST_TIDY_MS;
@@ -95,6 +109,10 @@ static void *supervisor_main(void *context)
         if (atomic_load(&ix->closing))
             return NULL;
         s.flushed |= (reasons & BELL_FLUSHED) != 0;
+        if (ix->table.store->shared != NULL && is_due(s.committed_ms, SHARED_COMMIT_EVERY_MS)) {
+            s.committed_ms = clock_elapsed_ms();
+            s.flushed |= has_uncommitted(ix);
+        }
         error_info err;
         if (work(&s, &err) == STATUS_OK)
             failures = 0;

@@ -137,12 +137,16 @@ status indexer_retry_failures(indexer *ix, const deadline *limit, error_info *er
 status indexer_list_failures(index_failure **out, size_t *count, arena *memory, indexer *ix, slice after,
                              size_t count_max, error_info *err)
 {
+    if (core_only_reads(ix) && indexer_failed_rows(ix) > 0)
+        return error_set(err, STATUS_INVALID, "only the process that indexes [%s] can list its refused rows",
+                         ix->table.name);
     return failures_list(out, count, memory, ix->live.failures, after, count_max, err);
 }
 
 uint64_t indexer_failed_rows(indexer *ix)
 {
-    return failures_count(ix->live.failures);
+    index_lease *lease = ix->table.writer->lease;
+    return core_only_reads(ix) ? lease->progress(lease).failed_rows : failures_count(ix->live.failures);
 }
 
 /* A full merge is long, and searches need the turn meanwhile, so a local one runs without it. */

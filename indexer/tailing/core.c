@@ -115,6 +115,38 @@ void core_note_attempt(indexer *ix, status rc, const error_info *err)
         log_write(LOG_INFO, "indexing of [%s] goes on", ix->table.name);
 }
 
+bool core_only_reads(const indexer *ix)
+{
+    const index_lease *lease = ix->table.writer->lease;
+    return lease != NULL && lease->role == LEASE_READER;
+}
+
+index_progress core_progress(const indexer *ix)
+{
+    index_lease *lease = ix->table.writer->lease;
+    const indexer_state *state = &ix->state;
+    if (core_only_reads(ix))
+        return lease->progress(lease);
+    return (index_progress){state->live, state->live_epoch, ix->outside.indexed_ms, state->verified_ms,
+                            failures_count(ix->live.failures)};
+}
+
+void core_report(indexer *ix)
+{
+    index_lease *lease = ix->table.writer->lease;
+    const index_progress made = core_progress(ix);
+    if (lease != NULL)
+        lease->report(lease, &made);
+}
+
+void core_note_verified(indexer *ix, int64_t as_of_ms)
+{
+    pthread_mutex_lock(&ix->lock);
+    if (ix->table.store->shared != NULL && as_of_ms > ix->state.verified_ms)
+        ix->state.verified_ms = as_of_ms;
+    pthread_mutex_unlock(&ix->lock);
+}
+
 status core_save_state(indexer *ix, error_info *err)
 {
     buffer encoded = {0};
@@ -122,6 +154,7 @@ status core_save_state(indexer *ix, error_info *err)
     pthread_mutex_lock(&ix->lock);
     const indexer_state *state = &ix->state;
     indexer_state_encode(&encoded, state);
+    core_report(ix);
     uint64_t passed = state->live != 0 ? state->live_checkpoint : state->rebuild.checkpoint;
     if (state->rebuild.generation != 0 && state->rebuild.checkpoint < passed)
         passed = state->rebuild.checkpoint;

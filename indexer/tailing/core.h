@@ -25,6 +25,18 @@ typedef struct bell {
     uint64_t pleas;
 } bell;
 
+/* Of a shared store; see supervisor/outside.h. */
+typedef struct outside_changes {
+    pthread_t threads[2];
+    size_t thread_count;
+    pthread_cond_t woken; /* With the indexer's lock, which guards the rest. */
+    bool poll_wanted;
+    uint64_t polls_begun, polls_ended, last_good_poll; /* They are numbered from 1. */
+    uint64_t first_polled_seq, polled_seq;             /* The store's, after the first good poll and the last. */
+    int64_t indexed_ms; /* The live generation has the puts that were made before this. */
+    error_info poll_trouble, verify_trouble;
+} outside_changes;
+
 struct indexer {
     indexer_options table;
     arena memory;
@@ -63,6 +75,7 @@ struct indexer {
     struct job *jobs[JOBS_KEPT]; /* Oldest first. */
     size_t job_count;
     uint64_t last_job_id;
+    outside_changes outside;
 };
 
 void core_ring(indexer *ix, bell_reason reason);
@@ -87,6 +100,13 @@ uint64_t core_lag(const indexer *ix); /* The writes that it has yet to take. */
 
 /* Records how an attempt on the index went, for `_status` and for waiting searches. */
 void core_note_attempt(indexer *ix, status rc, const error_info *err);
+
+/* Whether another process indexes the table. No thread then runs here, and no generation is open. */
+bool core_only_reads(const indexer *ix);
+/* With `lock` held: how far the index is, by this process's account or by the lease's; and telling the lease so. */
+index_progress core_progress(const indexer *ix);
+void core_report(indexer *ix);
+void core_note_verified(indexer *ix, int64_t as_of_ms); /* The live generation has every change before then. */
 
 /* Writes the state, and lets the store forget the changes that no generation needs. */
 status core_save_state(indexer *ix, error_info *err);

@@ -245,6 +245,15 @@ void failures_end_pass(failure_set *set, bool succeeded)
     pthread_mutex_unlock(&set->lock);
 }
 
+bool failures_contain(failure_set *set, slice key)
+{
+    pthread_mutex_lock(&set->lock);
+    const uint32_t number = intern_find(&set->table.keys, key);
+    const bool is_refused = number != INTERN_NONE && set->table.entries[number].reason != NULL;
+    pthread_mutex_unlock(&set->lock);
+    return is_refused;
+}
+
 uint64_t failures_count(const failure_set *set)
 {
     return atomic_load(&set->count);

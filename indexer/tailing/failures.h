@@ -28,6 +28,7 @@ void failures_note_sent(failure_set *set, slice key);
 status failures_refuse(void *context, slice key, const char *reason, error_info *err);
 void failures_end_pass(failure_set *set, bool succeeded);
 
+bool failures_contain(failure_set *set, slice key);
 uint64_t failures_count(const failure_set *set);
 status failures_list(index_failure **out, size_t *count, arena *memory, failure_set *set, slice after, size_t count_max,
                      error_info *err);

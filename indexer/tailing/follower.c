@@ -1,5 +1,6 @@
 #include "indexer/tailing/follower.h"
 #include "indexer/tailing/pump.h"
+#include "indexer/tailing/screen.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -58,15 +59,20 @@ status follower_apply(follower *f, const follower_pass *pass, error_info *err)
         if (rc != STATUS_OK)
             return rc;
     }
-    rows_feed *const feeds[] = {changes != NULL ? changes : pass->extra, pass->extra};
+    rows_feed *feeds[] = {changes != NULL ? changes : pass->extra, pass->extra};
+    screened_feed screened[COUNT_OF(feeds)];
+    for (size_t i = 0; store->shared != NULL && i < COUNT_OF(feeds); i++) {
+        screened[i] = screen_feed(feeds[i], pass->schema, f->failures);
+        feeds[i] = &screened[i].base;
+    }
     const index_pass sent = {
         .schema = pass->schema,
         .version = pass->snapshot->seq,
         .limit = pass->limit,
         .refuse = failures_refuse,
         .context = f->failures,
-        .only_additions = pass->exact && !f->resending && pass->extra == NULL && changes != NULL &&
-                          store->ops->backlog(store, f->applied_seq).only_additions,
+        .only_additions = pass->exact && store->shared == NULL && !f->resending && pass->extra == NULL &&
+                          changes != NULL && store->ops->backlog(store, f->applied_seq).only_additions,
     };
     const pump_job job = {
         .writer = f->table->writer,

@@ -4,20 +4,24 @@
 
 #define STATE_NAME "state"
 
-static const file_format STATE_FORMAT = {"RBIXSTAT", 1};
+static const file_format STATE_FORMAT = {"RBIXSTAT", 2};
 
 #define STATE_NUMBERS(s) \
     &(s)->next_generation, &(s)->live, &(s)->live_epoch, &(s)->live_checkpoint, &(s)->rebuild.generation, \
         &(s)->rebuild.checkpoint, &(s)->rebuild.rows_done, &(s)->rebuild.copied, &(s)->rebuild.rows_per_second
-#define STATE_STRINGS(s) &(s)->rebuild.last_key, &(s)->rebuild.mapping, &(s)->rebuild.schema
+#define STATE_STRINGS(s) &(s)->rebuild.last_key, &(s)->rebuild.mapping, &(s)->rebuild.schema, &(s)->round_last_key
+#define STATE_TIMES(s) &(s)->rebuild.began_ms, &(s)->polled_ms, &(s)->verified_ms, &(s)->round_began_ms
 
 static status decode(indexer_state *out, slice body, const char *dir, error_info *err)
 {
     uint64_t *const numbers[] = {STATE_NUMBERS(out)};
+    int64_t *const times[] = {STATE_TIMES(out)};
     buffer *const strings[] = {STATE_STRINGS(out)};
     bool whole = true;
     for (size_t i = 0; whole && i < COUNT_OF(numbers); i++)
         whole = take_varint(numbers[i], &body);
+    for (size_t i = 0; whole && i < COUNT_OF(times); i++)
+        whole = take_natural(times[i], &body);
     for (size_t i = 0; whole && i < COUNT_OF(strings); i++) {
         slice text = SLICE_EMPTY;
         whole = take_sized(&text, &body);
@@ -40,7 +44,7 @@ status indexer_state_load(indexer_state *out, env *e, const char *dir, error_inf
         return rc;
     if (rc == STATUS_CORRUPT)
         log_write(LOG_WARN, "%s; the index will be rebuilt", err->message);
-    rebuild_state_clear(&out->rebuild);
+    indexer_state_free(out);
     *out = (indexer_state){.next_generation = 1};
     return rc == STATUS_CORRUPT || rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
 }
@@ -48,9 +52,12 @@ status indexer_state_load(indexer_state *out, env *e, const char *dir, error_inf
 void indexer_state_encode(buffer *out, const indexer_state *state)
 {
     const uint64_t *const numbers[] = {STATE_NUMBERS(state)};
+    const int64_t *const times[] = {STATE_TIMES(state)};
     const buffer *const strings[] = {STATE_STRINGS(state)};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         buffer_add_varint(out, *numbers[i]);
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        buffer_add_varint(out, *times[i] > 0 ? (uint64_t)*times[i] : 0);
     for (size_t i = 0; i < COUNT_OF(strings); i++) {
         buffer_add_sized(out, buffer_slice(strings[i]));
         out->failed |= strings[i]->failed;
@@ -63,6 +70,12 @@ status indexer_state_write(env *e, const char *dir, slice encoded, error_info *e
     if (rc == STATUS_NOT_FOUND && (rc = dir_create(e, dir, err)) == STATUS_OK)
         rc = sealed_write(e, dir, STATE_NAME, &STATE_FORMAT, encoded, err);
     return rc;
+}
+
+void indexer_state_free(indexer_state *state)
+{
+    rebuild_state_clear(&state->rebuild);
+    buffer_free(&state->round_last_key);
 }
 
 void rebuild_state_clear(rebuild_state *rebuild)

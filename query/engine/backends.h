@@ -10,18 +10,48 @@ typedef struct table_place {
     const char *dir;  /* A folder for this backend alone, which may not exist yet; borrowed for the call. */
 } table_place;
 
+/* What a store needs of its table. The schema, and all that the settings point to, outlive the store. */
+typedef struct rows_owner {
+    const schema *first_schema;
+    rows_settings settings;
+    bool is_staged;                                 /* Its rows are then embedded, whatever the schema says. */
+    const uint8_t *id;                              /* For the new store of a shared_table; else NULL. */
+    const schema *(*current_schema)(void *context); /* Retained. */
+    void *context;
+} rows_owner;
+
+/* A table that some process has made known to all that have the same backends. */
+typedef struct shared_table {
+    const char *name;
+    slice schema;      /* As schema_save writes it. */
+    const uint8_t *id; /* Of its store. */
+} shared_table;
+
 typedef struct engine_backends engine_backends;
 struct engine_backends {
-    status (*open_rows)(engine_backends *backends, rows_store **out, const table_place *place,
-                        const rows_settings *settings, error_info *err);
+    bool has_remote_rows; /* Those of new tables are kept elsewhere. */
+    bool read_only;
+
+    status (*open_rows)(engine_backends *backends, rows_store **out, const table_place *place, const rows_owner *owner,
+                        error_info *err);
     /* Makes the store that open_rows will then find. */
     status (*load_rows)(engine_backends *backends, const table_place *place, const rows_settings *settings,
                         const rows_image *image, error_info *err);
     /* Each reads what is kept in the folder, and changes nothing. The first is for rows that will not open. */
     status (*check_rows)(engine_backends *backends, const table_place *place, damage_report *found, error_info *err);
     status (*check_index)(engine_backends *backends, const table_place *place, damage_report *found, error_info *err);
-    /* Does no network I/O. Whatever it sets, even on failure, the caller closes: the searcher first. */
+    /* It may wait for a lease, but works while the index is down. Whatever it sets, even on failure, the caller
+     * closes: the searcher first. */
     status (*open_index)(engine_backends *backends, index_writer **writer, searcher **reader, const table_place *place,
-                         rows_store *store, error_info *err);
+                         const schema *s, rows_store *store, error_info *err);
+
+    /* For a schema that names a table in HBase. The first makes that table, and then sets *made, or finds that it
+     * fits; it appends what the user should know, as a JSON object. The second removes it if it is ours. */
+    status (*provide_remote_rows)(engine_backends *backends, buffer *report, bool *made, const schema *s,
+                                  error_info *err);
+    status (*drop_remote_rows)(engine_backends *backends, const schema *s, error_info *err);
+    /* All of them, in `memory`. NULL if these backends share none. */
+    status (*list_shared)(engine_backends *backends, shared_table **out, size_t *count, arena *memory, error_info *err);
+
     void (*close)(engine_backends *backends);
 };

@@ -45,6 +45,12 @@ static status write_rows(backup *b, rows_store *store, const rows_read *read, er
 
 status backup_write(const backup_sink *sink, table *const *tables, size_t count, const deadline *limit, error_info *err)
 {
+    for (size_t i = 0; i < count; i++)
+        if (table_in_hbase(tables[i]))
+            return error_set(err, STATUS_INVALID,
+                             "table [%s] is in HBase, which gives no still picture to back up; take an HBase snapshot, "
+                             "or export it, and name the other tables",
+                             table_name(tables[i]));
     rows_read *reads = calloc(count + 1, sizeof *reads);
     if (reads == NULL)
         return error_no_memory(err);

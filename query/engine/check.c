@@ -31,26 +31,25 @@ static status part_dir(file_path *out, engine *eng, const char *name, const char
 
 status engine_check_index(damage_report *found, engine *eng, const char *name, error_info *err)
 {
-    const engine_place place = engine_get_place(eng);
+    const roster *r = engine_roster(eng);
     file_path dir;
     status rc = part_dir(&dir, eng, name, TABLE_INDEXER_DIR, err);
     if (rc == STATUS_OK)
-        rc = check_sealed_files(found, place.env, dir.text, err);
+        rc = check_sealed_files(found, r->env, dir.text, err);
     if (rc == STATUS_OK)
         rc = part_dir(&dir, eng, name, TABLE_INDEX_DIR, err);
     if (rc == STATUS_OK)
-        rc = place.backends->check_index(place.backends, &(table_place){place.env, name, dir.text}, found, err);
+        rc = r->backends->check_index(r->backends, &(table_place){r->env, name, dir.text}, found, err);
     return rc;
 }
 
 static status check_closed_rows(damage_report *found, engine *eng, const char *name, error_info *err)
 {
-    const engine_place place = engine_get_place(eng);
+    const roster *r = engine_roster(eng);
     file_path dir;
     const status rc = part_dir(&dir, eng, name, TABLE_ROWS_DIR, err);
-    return rc != STATUS_OK
-               ? rc
-               : place.backends->check_rows(place.backends, &(table_place){place.env, name, dir.text}, found, err);
+    return rc != STATUS_OK ? rc
+                           : r->backends->check_rows(r->backends, &(table_place){r->env, name, dir.text}, found, err);
 }
 
 status engine_check_rows(damage_report *found, engine *eng, const char *name, error_info *err)
@@ -59,7 +58,7 @@ status engine_check_rows(damage_report *found, engine *eng, const char *name, er
     file_path dir;
     status rc = engine_table_dir(&dir, eng, name, err);
     if (rc == STATUS_OK)
-        rc = check_sealed_files(found, engine_get_place(eng).env, dir.text, err);
+        rc = check_sealed_files(found, engine_roster(eng)->env, dir.text, err);
     if (rc != STATUS_OK)
         return rc;
     table *t;
@@ -78,6 +77,6 @@ status engine_check_rows(damage_report *found, engine *eng, const char *name, er
 
 status engine_check_file(damage_report *found, engine *eng, const char *name, error_info *err)
 {
-    const engine_place place = engine_get_place(eng);
-    return check_entry(&(sealed_folder){place.env, place.dir, found}, name, false, err);
+    const roster *r = engine_roster(eng);
+    return check_entry(&(sealed_folder){r->env, r->dir, found}, name, false, err);
 }

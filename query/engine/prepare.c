@@ -83,6 +83,8 @@ static status build_and_map(preparer *p, const content *in, error_info *err)
         status rc = build(p, in, err);
         if (rc != STATUS_OK || p->doc.grown == NULL)
             return rc;
+        if ((rc = table_check_writable(p->table, err)) != STATUS_OK)
+            return rc;
         rc = table_replace_schema(p->table, p->schema, p->doc.grown, err);
         schema_release(p->schema);
         p->schema = table_schema(p->table);

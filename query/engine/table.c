@@ -30,12 +30,19 @@ struct table {
     atomic_bool retired;
     error_info why_retired;
     bool destroy;
+    bool read_only; /* The engine is. */
+    bool withdrawn; /* Its lease has ended, so no other process will want its index. */
 };
+
+static index_lease *lease_of(const table *t)
+{
+    return t->writer != NULL ? t->writer->lease : NULL;
+}
 
 static void close_table(table *t)
 {
     error_info err;
-    if (!t->destroy || t->indexer == NULL)
+    if (!t->destroy || t->indexer == NULL || (lease_of(t) != NULL && !t->withdrawn))
         indexer_close(t->indexer);
     else if (indexer_destroy(t->indexer, &err) != STATUS_OK)
         log_write(LOG_WARN, "table %s is gone, but its index could not be removed yet: %s", t->name, err.message);
@@ -137,9 +144,25 @@ status table_replace_schema(table *t, const schema *base, const schema *next, er
                                   : error_set(err, STATUS_CONFLICT, "the mapping of [%s] changed meanwhile", t->name);
     if (rc == STATUS_OK)
         rc = save_schema(t, next, err);
+    if (rc == STATUS_OK && lease_of(t) != NULL && next != lease_of(t)->newer_schema)
+        lease_of(t)->define(lease_of(t), next);
     if (rc == STATUS_OK)
         publish_schema(t, next, analyzers);
     pthread_mutex_unlock(&t->change_lock);
+    return rc;
+}
+
+status table_follow_schema(table *t, slice saved, error_info *err)
+{
+    const schema *base = table_schema(t), *next = NULL;
+    buffer own = {0};
+    schema_save(&own, base);
+    status rc = slice_equal(buffer_slice(&own), saved) ? STATUS_OK : schema_load(&next, saved, err);
+    if (next != NULL)
+        rc = table_replace_schema(t, base, next, err);
+    buffer_free(&own);
+    schema_release(next);
+    schema_release(base);
     return rc;
 }
 
@@ -199,26 +222,36 @@ static status visit_nothing(void *context, const char *name, bool is_dir, error_
     return STATUS_OK;
 }
 
+static const schema *schema_for_store(void *t)
+{
+    return table_schema(t);
+}
+
 static status open_backends(table *t, const table_options *options, error_info *err)
 {
     engine_backends *backends = options->backends;
     file_path dir;
     const table_place place = {t->env, t->name, dir.text};
-    rows_settings settings = t->first_schema->rows;
-    settings.prefix_size = bloom_prefix_size;
-    settings.prefix_context = t;
+    rows_owner owner = {t->first_schema,   t->first_schema->rows, options->staged,
+                        options->store_id, schema_for_store,      t};
+    owner.settings.prefix_size = bloom_prefix_size;
+    owner.settings.prefix_context = t;
 
     status rc = path_join(&dir, err, t->dir, TABLE_ROWS_DIR);
     /* A store that has gone missing must not be taken for an empty one. */
     if (rc == STATUS_OK && options->create == NULL)
         rc = t->env->list(t->env, dir.text, visit_nothing, NULL, err);
     if (rc == STATUS_OK && options->image != NULL)
-        rc = backends->load_rows(backends, &place, &settings, options->image, err);
+        rc = backends->load_rows(backends, &place, &owner.settings, options->image, err);
     if (rc == STATUS_OK)
-        rc = backends->open_rows(backends, &t->store, &place, &settings, err);
+        rc = backends->open_rows(backends, &t->store, &place, &owner, err);
     if (rc == STATUS_OK)
         rc = path_join(&dir, err, t->dir, TABLE_INDEX_DIR);
-    return rc == STATUS_OK ? backends->open_index(backends, &t->writer, &t->searcher, &place, t->store, err) : rc;
+    if (rc == STATUS_OK)
+        rc = backends->open_index(backends, &t->writer, &t->searcher, &place, t->schema, t->store, err);
+    if (rc == STATUS_OK && lease_of(t) != NULL && lease_of(t)->newer_schema != NULL)
+        rc = table_replace_schema(t, t->schema, lease_of(t)->newer_schema, err);
+    return rc;
 }
 
 status table_open(table **out, const table_options *options, error_info *err)
@@ -229,6 +262,7 @@ status table_open(table **out, const table_options *options, error_info *err)
         return error_no_memory(err);
     t->references = 1;
     t->env = options->env;
+    t->read_only = options->backends->read_only;
     pthread_mutex_init(&t->change_lock, NULL);
     pthread_mutex_init(&t->lock, NULL);
     pthread_mutex_init(&t->growth.lock, NULL);
@@ -261,12 +295,53 @@ void table_retire(table *t, const error_info *why, bool destroy)
     }
 }
 
-status table_check_writable(const table *t, error_info *err)
+status table_withdraw(table *t, engine_backends *backends, error_info *err)
 {
-    if (!t->retired)
-        return STATUS_OK;
-    *err = t->why_retired;
-    return err->code;
+    index_lease *lease = lease_of(t);
+    status rc = lease != NULL ? lease->confirm(lease, err) : STATUS_OK;
+    if (rc == STATUS_OK && table_in_hbase(t))
+        rc = backends->drop_remote_rows(backends, t->first_schema, err);
+    if (rc == STATUS_OK && lease != NULL)
+        rc = lease->end(lease, err);
+    t->withdrawn = rc == STATUS_OK;
+    return rc;
+}
+
+status table_refuse_read_only(error_info *err)
+{
+    return error_typed(err, STATUS_INVALID, TABLE_BLOCKED, "this process is read-only, so it changes nothing");
+}
+
+status table_check_lease(const table *t, error_info *err)
+{
+    return lease_of(t) != NULL ? lease_of(t)->check(lease_of(t), err) : STATUS_OK;
+}
+
+static status check_writable_in_hbase(table *t, error_info *err)
+{
+    const schema *s = table_schema(t);
+    const bool is_writable = s->hbase.writable;
+    schema_release(s);
+    if (!is_writable)
+        return error_typed(err, STATUS_INVALID, TABLE_BLOCKED,
+                           "table [%s] is read-only, since its setting [hbase.writable] is not true", t->name);
+    return table_check_lease(t, err);
+}
+
+status table_check_writable(table *t, error_info *err)
+{
+    if (t->retired) {
+        *err = t->why_retired;
+        return err->code;
+    }
+    if (t->read_only)
+        return table_refuse_read_only(err);
+    return table_in_hbase(t) ? check_writable_in_hbase(t, err) : STATUS_OK;
+}
+
+bool table_in_hbase(const table *t)
+{
+    return t->first_schema->hbase.is_set;
 }
 
 const char *table_name(const table *t)
@@ -337,19 +412,53 @@ status table_for_search(search_table *out, table *t, arena *memory, error_info *
     return out->schema ? STATUS_OK : error_no_memory(err);
 }
 
+status table_keys_of_id(slice **keys, size_t *count, arena *memory, const schema *s, slice id, error_info *err)
+{
+    const bool is_anywhere = s->key.hash == SALT_UNKNOWN && s->key.buckets > 1;
+    buffer built = {0}, salted = {0};
+    *count = is_anywhere ? s->key.buckets : 1;
+    *keys = arena_alloc(memory, *count * sizeof **keys);
+    status rc = (is_anywhere ? key_unsalted_from_id : key_from_id)(&built, &s->key, id, err);
+    for (uint32_t i = 0; rc == STATUS_OK && i < *count; i++) {
+        if (is_anywhere) {
+            buffer_clear(&salted);
+            key_add_salt(&salted, &s->key, i);
+            buffer_add(&salted, buffer_slice(&built));
+        }
+        if (*keys == NULL || salted.failed ||
+            !arena_copy(&(*keys)[i], memory, buffer_slice(is_anywhere ? &salted : &built)))
+            rc = error_no_memory(err);
+    }
+    buffer_free(&built);
+    buffer_free(&salted);
+    return rc;
+}
+
+static status get_any(row *out, rows_store *store, const slice *keys, size_t count, const rows_read *read,
+                      arena *memory, error_info *err)
+{
+    row *rows = arena_array(memory, row, count);
+    const status rc =
+        rows != NULL ? store->ops->get_many(store, rows, memory, keys, count, read, err) : error_no_memory(err);
+    for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
+        *out = rows[i];
+        if (out->seq != 0)
+            return STATUS_OK;
+    }
+    return rc == STATUS_OK ? STATUS_NOT_FOUND : rc;
+}
+
 status table_get(row *out, table *t, const schema *s, slice id, const rows_read *read, arena *memory, error_info *err)
 {
-    buffer built = {0};
-    slice key;
-    status rc = key_from_id(&built, &s->key, id, err);
-    if (rc == STATUS_INVALID)
-        rc = STATUS_NOT_FOUND;
-    else if (rc == STATUS_OK)
-        rc = arena_copy(&key, memory, buffer_slice(&built))
-                 ? t->store->ops->get(t->store, out, memory, key, read ? read : &(rows_read){0}, err)
-                 : error_no_memory(err);
-    buffer_free(&built);
-    if (rc == STATUS_OK && t->indexer != NULL)
+    static const rows_read whole = {0};
+    slice *keys;
+    size_t count;
+    status rc = table_keys_of_id(&keys, &count, memory, s, id, err);
+    if (rc != STATUS_OK)
+        return rc == STATUS_INVALID ? STATUS_NOT_FOUND : rc;
+    rc = count == 1 ? t->store->ops->get(t->store, out, memory, *keys, read ? read : &whole, err)
+                    : get_any(out, t->store, keys, count, read ? read : &whole, memory, err);
+    if (rc == STATUS_OK && t->indexer != NULL && t->store->shared == NULL)
         indexer_note_seen(t->indexer, out->seq);
     return rc;
 }
@@ -358,7 +467,9 @@ typedef status schema_change(const schema **out, const schema *base, json_object
 
 static status change_schema(table *t, schema_change *change, json_object *body, error_info *err)
 {
-    status rc;
+    status rc = table_check_lease(t, err);
+    if (rc != STATUS_OK)
+        return rc;
     do {
         const schema *base = table_schema(t), *next = NULL;
         rc = change(&next, base, body, err);

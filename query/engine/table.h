@@ -16,6 +16,8 @@
 #define TABLE_INDEX_DIR "index"
 #define TABLE_INDEXER_DIR "indexer"
 
+#define TABLE_BLOCKED "cluster_block_exception" /* The error's type, for a write to what is read-only. */
+
 typedef struct table table;
 
 table *table_retain(table *t);
@@ -25,6 +27,7 @@ void table_release(table *t); /* Accepts NULL. */
 const char *table_name(const table *t);
 rows_store *table_store(const table *t);
 indexer *table_indexer(const table *t);
+bool table_in_hbase(const table *t);
 
 const schema *table_schema(table *t); /* The current one, which the caller releases. */
 /* The same, held until the arena's memory ends; NULL if memory ran out. */
@@ -33,12 +36,20 @@ const schema *table_schema_in(table *t, arena *memory);
 /* The schema that it names is held until the arena's memory ends. */
 status table_for_search(search_table *out, table *t, arena *memory, error_info *err);
 
+/* The stored keys that an `_id` can have, in `memory`: one for each bucket if the salt's hash is unknown, and else one.
+ * STATUS_INVALID if no row can have that id. */
+status table_keys_of_id(slice **keys, size_t *count, arena *memory, const schema *s, slice id, error_info *err);
+
 /* The row with this `_id`, key included, in `memory`. `s` is from table_schema, and `read` may be
  * NULL. STATUS_NOT_FOUND, with no message, if it is absent or no row can have that id. */
 status table_get(row *out, table *t, const schema *s, slice id, const rows_read *read, arena *memory, error_info *err);
 
+status table_check_writable(table *t, error_info *err);
+status table_check_lease(const table *t, error_info *err); /* Fails once another process has taken the table over. */
+status table_refuse_read_only(error_info *err);            /* The error of a read-only engine. */
+
 status table_put_mapping(table *t, json_object *mappings, error_info *err); /* `PUT /{table}/_mapping` */
-/* `body` is {"settings"}, with only such as need no new index: `max_result_window` and `mapping`. */
+/* `body` is {"settings"}, with only such as need no new index: `max_result_window`, `mapping` and `hbase`. */
 status table_put_limits(table *t, json_object *body, error_info *err);
 
 /* Flushes the store, and has the index commit it all if the index can be reached. */
@@ -57,6 +68,7 @@ typedef struct table_options {
      * waits for table_start_indexer. */
     bool staged;
     const rows_image *image; /* The rows that a new table starts with; may be NULL. */
+    const uint8_t *store_id; /* Of a new table that another process has made; else NULL. */
 } table_options;
 
 status table_open(table **out, const table_options *options, error_info *err);
@@ -65,7 +77,11 @@ status table_start_indexer(table *t, error_info *err); /* It may be running alre
 /* Makes `next` the table's schema if `base` still is; otherwise STATUS_CONFLICT. */
 status table_replace_schema(table *t, const schema *base, const schema *next, error_info *err);
 
+status table_follow_schema(table *t, slice saved, error_info *err); /* Takes another process's, as it saved it. */
+
+/* Before a drop: removes what a table in HBase has there, and its lease. */
+status table_withdraw(table *t, engine_backends *backends, error_info *err);
+
 /* From now on writes fail with `why`. With `destroy`, the last release removes its index and its folder. */
 void table_retire(table *t, const error_info *why, bool destroy);
-status table_check_writable(const table *t, error_info *err);
 status table_admit_merge(table *t, slice key, slice cells, error_info *err); /* See growth.h. */

@@ -200,10 +200,17 @@ static status search_in_order(store_search *s, search_result *out, error_info *e
     return rc;
 }
 
+static bool is_of_design(const void *design, slice key)
+{
+    return key_check(design, key, &(error_info){0}) == STATUS_OK;
+}
+
 static status use_plan(store_search *s, const query_plan *plan, error_info *err)
 {
     s->plan = plan;
     s->options.lanes = plan->lanes;
+    s->options.accepts = s->spec->screens_keys ? is_of_design : NULL;
+    s->options.context = plan->design;
     s->keys_decide = plan->exact && s->spec->post_filter == NULL && !s->spec->has_min_score;
     return hit_order_find(&s->order, s->memory, plan, s->spec, err);
 }

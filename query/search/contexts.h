@@ -7,7 +7,7 @@
  * Threads: any.
  */
 #pragma once
-#include "query/search/search.h"
+#include "query/search/request.h"
 
 enum { SEARCH_CONTEXTS_MAX = 500, SEARCH_KEEP_ALIVE_MS_MAX = 24 * 60 * 60 * 1000 };
 

@@ -1,4 +1,5 @@
 #include "query/search/job.h"
+#include "indexer/indexer.h"
 #include "query/executor/executor.h"
 #include "query/rows/search.h"
 #include "query/search/recheck.h"
@@ -214,6 +215,16 @@ static status pin_tables(bool *moved, search_job *job, error_info *err)
     return rc;
 }
 
+/* Screening costs a count all of its rows, so it is left out where the index has met no such key. */
+static bool may_have_misfit_keys(const search_table *table)
+{
+    if (table->store->shared == NULL || table->schema->key.part_count == 0)
+        return false;
+    indexer_status index;
+    indexer_get_status(&index, table->indexer);
+    return !index.ready || index.failed_rows > 0;
+}
+
 status search_job_prepare(search_job *job, error_info *err)
 {
     status rc = STATUS_OK;
@@ -226,6 +237,7 @@ status search_job_prepare(search_job *job, error_info *err)
     }
     for (size_t i = 0; i < job->count && rc == STATUS_OK; i++) {
         job->specs[i].now_ms = job->pins[i].now_ms;
+        job->specs[i].screens_keys = may_have_misfit_keys(&job->pins[i].table);
         job->tables[i].read = (rows_read){.snapshot = job->pins[i].snapshot, .now_ms = job->pins[i].now_ms};
         rc = rewrite(job, i, err);
     }

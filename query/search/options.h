@@ -5,7 +5,7 @@
  */
 #pragma once
 #include "query/plan/plan.h"
-#include "query/search/search.h"
+#include "query/search/request.h"
 
 enum { SEARCH_WAIT_MS_DEFAULT = 30 * 1000, SEARCH_SIZE_DEFAULT = 10, SEARCH_TOTAL_DEFAULT = 10000 };
 

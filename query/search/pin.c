@@ -11,9 +11,7 @@ table_pin pin_start(const search_table *table)
 static status pin_index(table_pin *pin, const pin_terms *terms, error_info *err)
 {
     searcher *index = pin->table.searcher;
-    if (!terms->eventual)
-        indexer_expect_searches(pin->table.indexer);
-    status rc = indexer_catch_up(pin->table.indexer, terms->eventual ? 0 : pin->target_seq, terms->limit, err);
+    status rc = indexer_prepare_search(pin->table.indexer, pin->target_seq, terms->eventual, terms->limit, err);
     if (rc == STATUS_OK)
         rc = index->ops->pin(index, &pin->view, terms->keep_alive_ms, terms->limit, err);
     if (rc != STATUS_OK) {
@@ -24,7 +22,7 @@ static status pin_index(table_pin *pin, const pin_terms *terms, error_info *err)
         pin->table.schema = pin->view->schema;
         pin->table.analyzers = NULL;
     }
-    pin->rechecks = terms->eventual || pin->view->snapshot == NULL;
+    pin->rechecks = terms->eventual || pin->view->snapshot == NULL || pin->table.store->shared != NULL;
     return STATUS_OK;
 }
 
@@ -36,7 +34,7 @@ static status pin_store(table_pin *pin, error_info *err)
     searcher *index = pin->table.searcher;
     pin->now_ms = store->ops->now_ms(store);
     const status rc = store->ops->snapshot(store, &pin->snapshot, err);
-    if (rc != STATUS_OK || pin->table.indexer == NULL || pin->view != NULL)
+    if (rc != STATUS_OK || pin->table.indexer == NULL || pin->view != NULL || store->shared != NULL)
         return rc;
     const uint64_t target_seq = indexer_search_target(pin->table.indexer);
     searcher_view *view;

@@ -3,7 +3,7 @@
  * Threads: once pinned it does not change, and any number of searches may read it.
  */
 #pragma once
-#include "query/search/search.h"
+#include "query/search/request.h"
 
 typedef struct table_pin {
     search_table table;

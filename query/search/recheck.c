@@ -1,4 +1,5 @@
 #include "query/search/recheck.h"
+#include "indexer/fingerprint.h"
 #include "indexer/segment/builder.h"
 #include "query/executor/executor.h"
 #include "query/segments/match.h"
@@ -64,6 +65,14 @@ cleanup:
     return rc;
 }
 
+/* Whether the hit's document may be of another version of its row. */
+static bool is_doubtful(const search_hit *hit, const table_pin *pin, const schema *s)
+{
+    if (pin->table.store->shared != NULL)
+        return hit->seq != indexer_fingerprint(s, hit->row);
+    return hit->row->seq > hit->seq || hit->seq > pin->snapshot->seq;
+}
+
 /* Appends those of `found` that hold, up to the spec's size. */
 static status keep_true_hits(search_result *out, const search_result *found, const table_pin *pin,
                              const fetch_table *tables, arena *memory, const search_spec *spec, error_info *err)
@@ -77,7 +86,7 @@ static status keep_true_hits(search_result *out, const search_result *found, con
     for (uint32_t i = 0; i < found->hit_count && rc == STATUS_OK; i++) {
         const search_hit *hit = &found->hits[i];
         dropped[i] = hit->row->seq == 0;
-        if (!dropped[i] && (hit->row->seq > hit->seq || hit->seq > pin->snapshot->seq))
+        if (!dropped[i] && is_doubtful(hit, pin, spec->schema))
             doubtful[doubtful_count++] = i;
     }
     if (rc == STATUS_OK && doubtful_count > 0)

@@ -10,6 +10,32 @@ static void put_shards(buffer *out, const search_job *job)
     buffer_add_string(out, ",\"skipped\":0,\"failed\":0}");
 }
 
+/* Of the shared stores whose indexes answered, by the one that is furthest behind. */
+static void put_freshness(buffer *out, const search_job *job)
+{
+    bool is_eventual = false, is_shared = false;
+    int64_t verified_ms = INT64_MAX;
+    for (size_t i = 0; i < job->count; i++) {
+        is_eventual |= job->plans[i].source == PLAN_INDEX && job->options.eventual;
+        if (job->plans[i].source != PLAN_INDEX || job->pins[i].table.store->shared == NULL)
+            continue;
+        indexer_status index;
+        indexer_get_status(&index, job->pins[i].table.indexer);
+        is_shared = true;
+        is_eventual |= index.only_reads;
+        verified_ms = index.verified_ms < verified_ms ? index.verified_ms : verified_ms;
+    }
+    if (is_eventual)
+        json_put_string(out, "consistency", "eventual");
+    if (!is_shared)
+        return;
+    json_put_raw(out, "verified_as_of", verified_ms != 0 ? "\"" : "null");
+    if (verified_ms != 0) {
+        date_add_text(out, verified_ms, NULL, NULL);
+        buffer_add_u8(out, '"');
+    }
+}
+
 /* Over several tables it is the plan of the first that needs its index, with the counts of all. */
 static void put_plan(buffer *out, const search_job *job)
 {
@@ -24,8 +50,7 @@ static void put_plan(buffer *out, const search_job *job)
     }
     json_put_raw(out, "plan", "{");
     plan_put_summary(out, shown, &job->usage);
-    if (job->options.eventual && shown->source == PLAN_INDEX)
-        json_put_string(out, "consistency", "eventual");
+    put_freshness(out, job);
     if (job->approximate)
         json_put_bool(out, "approximate", true);
     if (failed_rows > 0)

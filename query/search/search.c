@@ -1,4 +1,5 @@
 /* The kinds of request. Each is a job, with its own tables or a context's. */
+#include "query/search/search.h"
 #include "query/search/held.h"
 #include "query/search/reply.h"
 

@@ -2,6 +2,7 @@
  * are long; their rows are read and visited a few at a time. */
 #include "indexer/indexer.h"
 #include "query/search/job.h"
+#include "query/search/search.h"
 
 enum { PAGE_HITS = 8192, VISIT_HITS = 512, WALK_KEEP_ALIVE_MS = 10 * 60 * 1000 };
 

@@ -81,7 +81,8 @@ status scan_count_buckets(uint64_t *counts, rows_store *store, const key_design 
         rc = store->ops->snapshot(store, &options.read.snapshot, err);
     for (size_t i = 0; rc == STATUS_OK && i < lanes.count; i++) {
         options.lanes = (scan_lanes){&lanes.items[i], 1};
-        rc = scan_count_all(&counts[i], store, &options, UINT64_MAX, err);
+        if ((rc = deadline_check(limit, err)) == STATUS_OK)
+            rc = scan_count_all(&counts[i], store, &options, UINT64_MAX, err);
     }
     if (options.read.snapshot != NULL)
         store->ops->release(store, options.read.snapshot);

@@ -89,6 +89,8 @@ static status read_row(scan *s, lane_reader *reader, error_info *err)
 {
     for (;;) {
         status rc = reader->in_range ? reader->cursor->next(reader->cursor, &reader->current, err) : STATUS_DONE;
+        if (rc == STATUS_OK && s->options.accepts && !s->options.accepts(s->options.context, reader->current.key))
+            continue;
         if (rc == STATUS_OK) {
             reader->misses = 0;
             reader->unsalted = slice_drop(reader->current.key, reader->salt.size);
@@ -107,6 +109,11 @@ static status count_rows(scan *s, lane_reader *reader, uint64_t *count, uint64_t
     enum { ROWS_PER_SKIP = 1 << 16 }; /* Few enough to notice a deadline between skips. */
     status rc = STATUS_OK;
     while (rc == STATUS_OK && *count < limit) {
+        if (s->options.accepts != NULL) {
+            if ((rc = take_step(s, err)) == STATUS_OK && (rc = read_row(s, reader, err)) == STATUS_OK)
+                ++*count;
+            continue;
+        }
         if (!reader->in_range) {
             rc = enter_next_range(s, reader, err);
             continue;

@@ -29,6 +29,9 @@ typedef struct scan_options {
     bool reverse;
     bool any_order;        /* Lane after lane, which needs one cursor and no merge. */
     const deadline *limit; /* May be NULL. */
+    /* If set, rows whose stored keys fail it are left out, and counting has to read them all. */
+    bool (*accepts)(const void *context, slice key);
+    const void *context;
 } scan_options;
 
 typedef struct scan scan;

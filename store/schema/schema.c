@@ -57,6 +57,13 @@ static status draft_add(draft *d, json_object *table, merge_mode mode, error_inf
     return rc == STATUS_OK ? mapping_merge(d->mappings, &d->reindex, json_member(table, "mappings"), mode, err) : rc;
 }
 
+/* Others wrote an attached table's cells, so any may hold bytes of any kind. A key field needs no cell. */
+static void claim_columns(const schema *s)
+{
+    for (const schema_field *field = s->root->children; s->hbase.attach && field != NULL; field = field->sibling)
+        ((schema_field *)field)->has_own_column |= key_part_of(&s->key, field) < 0;
+}
+
 static status draft_build(draft *d, error_info *err)
 {
     schema_body *body = d->body;
@@ -67,6 +74,7 @@ static status draft_build(draft *d, error_info *err)
         rc = schema_read_rowkey(body, json_member(d->settings, "rowkey"), err);
     if (rc != STATUS_OK)
         return rc;
+    claim_columns(&body->shown);
     buffer mappings = {0};
     arena scratch = {0};
     mapping_add(&mappings, d->mappings, &scratch);
@@ -181,6 +189,8 @@ static status draft_succeed(const schema **out, draft *d, const schema *base, st
         rc = draft_build(d, err);
     if (rc == STATUS_OK)
         rc = check_key_fields(base, &d->body->shown, err);
+    if (rc == STATUS_OK)
+        rc = schema_check_hbase_change(&base->hbase, &d->body->shown.hbase, err);
     if (rc != STATUS_OK)
         return draft_close(out, d, rc);
 
@@ -210,7 +220,7 @@ status schema_merge(const schema **out, const schema *base, json_object *mapping
 
 static status check_stored_settings(const schema *base, json_object *settings, error_info *err)
 {
-    static const char *const FIXED[] = {"rowkey", "families", "ttl", "flush_size", "hbase"};
+    static const char *const FIXED[] = {"rowkey", "families", "ttl", "flush_size"};
     json_object *old;
     status rc = json_read(&old, schema_body_of(base)->settings_json, err);
     for (size_t i = 0; i < COUNT_OF(FIXED) && rc == STATUS_OK; i++) {

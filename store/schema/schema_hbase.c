@@ -23,8 +23,8 @@ static bool is_table_name(const char *text)
 
 static status read_table(const char **out, arena *memory, json_object *given, error_info *err)
 {
-    if (!json_object_is_type(given, json_type_string))
-        return error_set(err, STATUS_INVALID, "[hbase] needs a [table], such as \"events\" or \"namespace:events\"");
+    if (given == NULL)
+        return STATUS_OK;
     const slice text = json_text(given);
     if ((*out = arena_string(memory, text)) == NULL)
         return error_no_memory(err);
@@ -53,7 +53,7 @@ status schema_read_hbase(schema_hbase *out, arena *memory, json_object *given, e
         "table", "attach", "writable", "poll_interval", "verify_interval", "verify_rows_per_second", NULL};
     if (given == NULL)
         return STATUS_OK;
-    *out = (schema_hbase){.poll_every_ms = POLL_EVERY_MS, .verify_every_ms = VERIFY_EVERY_MS};
+    *out = (schema_hbase){.is_set = true, .poll_every_ms = POLL_EVERY_MS, .verify_every_ms = VERIFY_EVERY_MS};
     int64_t rate = VERIFY_ROWS_PER_SECOND;
     status rc = json_check_keys(given, "hbase", KEYS, err);
     if (rc == STATUS_OK)
@@ -72,4 +72,14 @@ status schema_read_hbase(schema_hbase *out, arena *memory, json_object *given, e
                              INT32_MAX, err);
     out->verify_rows_per_second = (uint64_t)rate;
     return rc;
+}
+
+status schema_check_hbase_change(const schema_hbase *before, const schema_hbase *after, error_info *err)
+{
+    if (before->is_set != after->is_set)
+        return error_set(err, STATUS_INVALID, "only a table that was created in HBase has [hbase] settings");
+    if (before->attach != after->attach ||
+        strcmp(before->table != NULL ? before->table : "", after->table != NULL ? after->table : "") != 0)
+        return error_set(err, STATUS_INVALID, "[hbase.table] and [hbase.attach] cannot change");
+    return STATUS_OK;
 }

@@ -3,7 +3,8 @@
 #include "store/base/json.h"
 
 typedef struct schema_hbase {
-    const char *table; /* "NAME" or "NAMESPACE:NAME"; NULL if the rows are embedded. */
+    bool is_set;
+    const char *table; /* "NAME" or "NAMESPACE:NAME". In a stored schema, NULL only if the rows are embedded. */
     bool attach;       /* The table is someone else's. */
     bool writable;
     int64_t poll_every_ms;           /* For other clients' puts. */
@@ -13,3 +14,6 @@ typedef struct schema_hbase {
 
 /* `given` may be NULL. The table's name goes in `memory`. */
 status schema_read_hbase(schema_hbase *out, arena *memory, json_object *given, error_info *err);
+
+/* Refuses a change of where the rows are, or whose. */
+status schema_check_hbase_change(const schema_hbase *before, const schema_hbase *after, error_info *err);

@@ -22,7 +22,8 @@ static status merge_setting(json_object *target, slice name, json_object *value,
     if (depth > SCHEMA_DEPTH_MAX)
         return error_set(err, STATUS_INVALID, "settings nest deeper than %d at [%.200s]", SCHEMA_DEPTH_MAX, key);
     const bool is_group = depth == 0 && slice_is(step, "index");
-    if (!nests && !((is_group || slice_is(step, "mapping")) && json_object_is_type(value, json_type_object)))
+    const bool merges = is_group || slice_is(step, "mapping") || slice_is(step, "hbase");
+    if (!nests && !(merges && json_object_is_type(value, json_type_object)))
         return value == NULL || mapping_set(target, key, json_object_get(value)) ? STATUS_OK : error_no_memory(err);
 
     json_object *inner = is_group ? target : mapping_child(target, key);

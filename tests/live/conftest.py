@@ -8,6 +8,7 @@ import uuid
 import pytest
 
 from harness import Client, Server
+from outsider import JavaClient
 
 
 def setting(name):
@@ -43,6 +44,25 @@ def index_prefix(opensearch):
     yield prefix
     for index in opensearch.ok("GET", f"/_cat/indices/*{prefix}*?format=json&h=index"):
         opensearch.ok("DELETE", f"/{index['index']}")
+
+
+@pytest.fixture(scope="session")
+def hbase_url():
+    return setting("ROWBRIDGE_TEST_HBASE_URL")
+
+
+@pytest.fixture(scope="session")
+def java(hbase_url):
+    client = JavaClient(hbase_url)
+    yield client
+    client.close()
+
+
+@pytest.fixture(scope="module")
+def hbase_server(tmp_path_factory, hbase_url):
+    """As `server`, with its rows in HBase."""
+    with Server(tmp_path_factory.mktemp("data"), "--hbase-url", hbase_url) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -148,7 +148,7 @@ def test_ranking_does_not_depend_on_the_sharding(table):
     assert len(rankings[0]) == 60 and rankings[0] == rankings[1]
 
 
-def test_another_store_gets_a_new_index_and_leaves_the_old_one(table, proxy, opensearch, tmp_path):
+def test_another_folder_gets_its_own_index_and_the_alias_only_if_it_claims_it(table, proxy, opensearch, tmp_path):
     table.load({"a": {"n": 1}, "b": {"n": 2}})
     assert table.total() == 2
     first = table.index()["name"]
@@ -157,8 +157,16 @@ def test_another_store_gets_a_new_index_and_leaves_the_old_one(table, proxy, ope
         other.put("c", n=3)
         assert other.ids() == ["c"]
         table.assert_clean()
-        assert alias_holders(opensearch, table) == [other.index()["name"]] != [first]
-        assert table.ids() == ["a", "b"]
+        second = other.index()["name"]
+        assert "--index-claim" in other.index()["warning"] and "alias" not in other.index()
+        assert alias_holders(opensearch, table) == [first] != [second]
+    for flags, holder in (((), first), (("--index-claim",), second)):
+        with Server(tmp_path / "other", *flags) as server:
+            other = Table(server, table.name)
+            assert other.ids() == ["c"] and other.index()["name"] == second
+            assert alias_holders(opensearch, table) == [holder]
+    table.job("reindex")
+    assert table.ids() == ["a", "b"] and alias_holders(opensearch, table) == [second]
 
 
 @pytest.mark.parametrize("as_alias", [False, True])

@@ -72,7 +72,7 @@ static bool restart(client *c, fault_env *machine, const step *s)
     error_info err;
     if (backends_open_engine(&eng, &(backends_options){.env = fault_env_base(machine), .dir = LIFECYCLE_DIR}, &err) ==
         STATUS_OK)
-        engine_open_tables(eng);
+        (void)engine_open_tables(eng, &err);
     engine_close(eng);
     fault_env_spare_calls(machine, true);
     client_start(c);

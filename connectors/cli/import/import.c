@@ -94,12 +94,13 @@ static status prepare_table(importer *im, error_info *err)
         return design->additions.size
                    ? call_quietly(NULL, im, "PUT", "/_mapping", buffer_slice(&design->additions), err)
                    : STATUS_OK;
+    const char *route = im->replace ? "/_replacement" : staged ? "/_replacement?dry_run=true" : "?auto_create=true";
     buffer *body = &im->call->body;
     json_object *reply = NULL;
     command_add_table_body(body, design->result);
     status rc = buffer_status(body, err);
     if (rc == STATUS_OK)
-        rc = call_quietly(&reply, im, staged ? "POST" : "PUT", staged ? "/_replacement" : "", buffer_slice(body), err);
+        rc = call_quietly(&reply, im, staged ? "POST" : "PUT", route, buffer_slice(body), err);
     im->replacement = member_count(reply, "replacement");
     buffer_clear(body);
     return rc;
