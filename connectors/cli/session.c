@@ -4,7 +4,8 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
-enum { CONNECT_SECONDS = 10, HTTP_ERRORS = 400, HTTP_NOT_FOUND = 404 };
+enum { CONNECT_SECONDS = 10, HTTP_ERRORS = 400, HTTP_NOT_FOUND = 404, HTTP_TOO_MANY_REQUESTS = 429 };
+enum { PAUSE_FIRST_MS = 50, PAUSE_MOST_MS = 2000, PATIENCE_MS = 60 * 1000 };
 
 const char NO_TABLE_ERROR[] = "no table";
 
@@ -175,6 +176,32 @@ static status send_over_http(session *s, const char *method, slice body, error_i
                                           problem[0] ? problem : curl_easy_strerror(result));
 }
 
+/* A busy server has done nothing of the request. A full disk is a 429 too, but waiting does not empty it. */
+static bool server_is_busy(const session *s)
+{
+    json_object *reply = NULL;
+    if (s->reply.http_status != HTTP_TOO_MANY_REQUESTS ||
+        json_read(&reply, buffer_slice(&s->reply.body), &(error_info){0}) != STATUS_OK)
+        return false;
+    json_object *type = json_member(json_member(reply, "error"), "type");
+    const bool is_busy = type != NULL && !slice_is(json_text(type), "cluster_block_exception");
+    json_object_put(reply);
+    return is_busy;
+}
+
+static status send_patiently(session *s, const char *method, slice body, error_info *err)
+{
+    const int64_t until_ms = clock_elapsed_ms() + PATIENCE_MS;
+    for (int64_t pause_ms = PAUSE_FIRST_MS;; pause_ms *= pause_ms < PAUSE_MOST_MS ? 2 : 1) {
+        const status rc = send_over_http(s, method, body, err);
+        if (rc != STATUS_OK || !server_is_busy(s) || clock_elapsed_ms() > until_ms)
+            return rc;
+        display_progress(-1, "the server is busy; waiting");
+        clock_sleep_ms(pause_ms);
+        buffer_clear(&s->reply.body);
+    }
+}
+
 static status exchange(session *s, const char *method, slice body, error_info *err)
 {
     json_object_put(s->parsed);
@@ -183,7 +210,7 @@ static status exchange(session *s, const char *method, slice body, error_info *e
     if (s->target.failed)
         return error_no_memory(err);
     if (s->url != NULL)
-        return send_over_http(s, method, body, err);
+        return send_patiently(s, method, body, err);
     return api_handle(s->routes, &s->reply,
                       &(api_request){.method = method, .target = buffer_slice(&s->target), .body = body}, err);
 }

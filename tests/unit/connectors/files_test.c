@@ -82,10 +82,10 @@ static void variants_read_as_the_clean_file(void **state)
         "name\u00A0,\u200Bday,\"price\n\",ok\nZoë,2024年3月15日,１２３４．５,true\nAl,２０２４/４/２,0.25-,false\n",
         "name,day,price,ok\n,,EUR,-\nZoë,2024-03-15,\"$1,234.5\",true\nAl,2024-04-02,($0.25),false\n",
         "name;day;price;ok\nZoë;2024-03-15;1.234,5 €;true\nAl;2024-04-02;-0,25 €;false\nSumme:;;1.234,25 €;\n;;;\n",
-        "Shop:;Oslo;Main;\nFrom:;01.03.2024;02.04.2024;\n;;;\nname;day;price;ok\nZoë;2024-03-15;1234,5;true\nAl;2024-"
-        "04-02;-0,25;false\n",
-        "# Sales, by day, in all, shops, "
-        "2024\n#\nname,day,price,ok\nZoë,2024-03-15,1234.5,true\nAl,2024-04-02,-0.25,false\n",
+        ("Shop:;Oslo;Main;\nFrom:;01.03.2024;02.04.2024;\n;;;\n"
+         "name;day;price;ok\nZoë;2024-03-15;1234,5;true\nAl;2024-04-02;-0,25;false\n"),
+        ("# Sales, by day, in all, shops, 2024\n#\n"
+         "name,day,price,ok\nZoë,2024-03-15,1234.5,true\nAl,2024-04-02,-0.25,false\n"),
         "| name | day | price | ok |\n|---|---|--:|:---:|\n|Zoë|2024-03-15|1234.5|true|\n|Al|2024-04-02|-0.25|false|\n",
         ("sep=;\n\"name\"; day ;price;ok\n\"Zoë\"; 2024-03-15 "
          ";1234.5;true\nname;day;price;ok\nAl;2024-04-02;-0.25;false\n"),
