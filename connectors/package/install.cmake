@@ -5,6 +5,16 @@ include(CMakePackageConfigHelpers)
 install(TARGETS rowbridge)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(FILES connectors/monitor/alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR}/connectors/monitor)
+
+# The program writes these from its table of commands.
+add_custom_command(OUTPUT rowbridge.1 rowbridge.bash DEPENDS rowbridge
+    COMMAND rowbridge help --man > rowbridge.1
+    COMMAND rowbridge completion bash > rowbridge.bash)
+add_custom_target(shell_files ALL DEPENDS rowbridge.1 rowbridge.bash)
+install(FILES ${PROJECT_BINARY_DIR}/rowbridge.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_BINARY_DIR}/rowbridge.bash RENAME rowbridge
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 install(TARGETS rowbridge_library EXPORT rowbridge INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
