@@ -75,13 +75,14 @@ static status open_numbering(journal *j, const uint8_t *id, error_info *err)
     return save_numbering(j, n, err);
 }
 
-status journal_open(journal **out, lsm_shared *shared, env *e, const char *dir, const uint8_t *id, error_info *err)
+status journal_open(journal **out, const journal_options *options, error_info *err)
 {
     *out = NULL;
+    const char *dir = options->dir;
     journal *j = calloc(1, sizeof *j);
     if (j == NULL)
         return error_no_memory(err);
-    j->env = e;
+    j->env = options->env;
     pthread_rwlock_init(&j->jumping, NULL);
     pthread_mutex_init(&j->lock, NULL);
     pthread_cond_init(&j->entry_ended, NULL);
@@ -89,10 +90,11 @@ status journal_open(journal **out, lsm_shared *shared, env *e, const char *dir, 
     status rc = path_join(&keys_dir, err, dir, "keys");
     if (rc == STATUS_OK) {
         memcpy(j->dir.text, dir, strlen(dir) + 1);
-        rc = lsm_open(&j->keys, shared, e, keys_dir.text, &(rows_settings){0}, err);
+        rc = lsm_open(&j->keys, options->shared, j->env, keys_dir.text, &(rows_settings){.ttl_ms = options->ttl_ms},
+                      err);
     }
     if (rc == STATUS_OK)
-        rc = open_numbering(j, id, err);
+        rc = open_numbering(j, options->id, err);
     if (rc == STATUS_OK)
         *out = j;
     else

@@ -16,8 +16,15 @@
 
 typedef struct journal journal;
 
-/* `id`, which may be NULL, is for a new journal. */
-status journal_open(journal **out, lsm_shared *shared, env *e, const char *dir, const uint8_t *id, error_info *err);
+typedef struct journal_options {
+    env *env;
+    lsm_shared *shared;
+    const char *dir;
+    const uint8_t *id; /* For a new journal; NULL for a random one. */
+    int64_t ttl_ms;    /* The table's. With one, the clock of journal_keys does not go back even over a restart. */
+} journal_options;
+
+status journal_open(journal **out, const journal_options *options, error_info *err);
 void journal_close(journal *j); /* Accepts NULL. */
 
 const uint8_t *journal_id(const journal *j);

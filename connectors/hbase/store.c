@@ -254,7 +254,8 @@ static status open_journal(hbase_store *store, const hbase_store_options *option
 {
     const uint8_t *id = options->id;
     if (options->dir != NULL) {
-        const status rc = journal_open(&store->journal, options->shared, options->env, options->dir, id, err);
+        const journal_options given = {options->env, options->shared, options->dir, id, options->ttl_ms};
+        const status rc = journal_open(&store->journal, &given, err);
         if (rc != STATUS_OK)
             return rc;
         store->writer.journal = store->journal;
