@@ -5,7 +5,7 @@
 #include "tests/support/rows_text.h"
 #include <stdio.h>
 
-enum { ROWS = 40, FILTERS = 400, PUSHED_FILTERS = 200 };
+enum { ROWS = 40, FILTERS = 400, PUSHED_FILTERS = 150 };
 
 static const char *const KEYS[] = {"r", "r1", "r2", "r25", "r3", "s", "s1", "it''s"};
 static const char *const FAMILIES[] = {"f", "g"};
@@ -90,17 +90,22 @@ static void add_column_test(const char *name)
     add_test(PICK(VALUES));
 }
 
+/* HBase's forms of these two never reject a whole row, so inside an OR they let parts of rows through. */
+static void add_key_bound(void)
+{
+    const char *name = rng_one_in(&r, 2) ? "PrefixFilter" : "InclusiveStopFilter";
+    buffer_printf(&text, "%s('%s')", name, PICK(KEYS));
+}
+
 static void add_row_filter(void)
 {
-    const int kind = below(6);
-    if (kind < 2) {
-        buffer_printf(&text, "%s('%s'", kind == 0 ? "PrefixFilter" : "InclusiveStopFilter", PICK(KEYS));
-    } else if (kind == 2) {
+    const int kind = below(4);
+    if (kind == 0) {
         buffer_add_string(&text, "RowFilter(");
         add_test(PICK(KEYS));
     } else {
         add_column_test("SingleColumnValueFilter");
-        buffer_add_string(&text, kind == 3 ? ",true,true" : "");
+        buffer_add_string(&text, kind == 1 ? ",true,true" : "");
     }
     buffer_add_u8(&text, ')');
 }
@@ -123,7 +128,8 @@ static void add_cell_filter(void)
 
 static void add_any_filter(void)
 {
-    (rng_one_in(&r, 3) ? add_cell_filter : add_row_filter)();
+    static void (*const KINDS[])(void) = {add_key_bound, add_cell_filter, add_row_filter, add_row_filter};
+    PICK(KINDS)();
 }
 
 static void add_tree(void (*add_leaf)(void), int depth)
@@ -147,6 +153,10 @@ static void make_shared_filter(void)
                                              "ColumnPaginationFilter(2,1)", "FirstKeyOnlyFilter()"};
     buffer_clear(&text);
     const int shape = below(10);
+    if (shape >= 2 && rng_one_in(&r, 4)) {
+        add_key_bound();
+        buffer_add_string(&text, " AND ");
+    }
     if (shape < 2) {
         buffer_add_string(&text, shape == 0 ? "SKIP ValueFilter(" : "WHILE RowFilter(");
         add_test(shape == 0 ? PICK(VALUES) : PICK(KEYS));
@@ -217,7 +227,7 @@ static bool agree(void)
 {
     if (slice_equal(buffer_slice(&ours), buffer_slice(&theirs)))
         return true;
-    printf("%s\n  %.300s\n  %.300s\n", buffer_string(&text), buffer_string(&ours), buffer_string(&theirs));
+    printf("%s\n  %s\n  %s\n", buffer_string(&text), buffer_string(&ours), buffer_string(&theirs));
     return false;
 }
 

@@ -272,7 +272,7 @@ static void expect_range(const hbase_row *rows, key_range range, bool reverse, r
             continue;
         uint64_t skipped;
         if (rng_one_in(r, 8)) {
-            assert_ok(cursor->skip(cursor, &skipped, 1, &err));
+            assert_ok((cursor->skip)(cursor, &skipped, 1, &err));
             assert_int_equal(skipped, 1);
             continue;
         }
