@@ -170,8 +170,9 @@ static bool add_bound(buffer *path, const char *name, slice key, void (*add_text
 static filter_node *add_bounds(buffer *path, arena *memory, key_range range, bool reverse)
 {
     filter_node *below = range.high.size > 0 ? pushdown_key(memory, COMPARE_LESS, range.high) : NULL;
-    filter_node *above = range.low.size > 0 ? pushdown_key(memory, COMPARE_GREATER_OR_EQUAL, range.low) : NULL;
-    /* In reverse, HBase takes in the high end and leaves out the low one, which is the opposite of a range. */
+    filter_node *above = pushdown_key(memory, COMPARE_GREATER_OR_EQUAL, range.low);
+    /* In reverse, HBase takes in the high end and leaves out the low one, which is the opposite of a range. The test
+     * of the low end is needed even where there is none: HBase refuses to reverse a scan that tests only values. */
     if (reverse) {
         add_bound(path, "startrow", range.high, scanner_add_text_above);
         return pushdown_both(memory, pushdown_while(memory, above), below);

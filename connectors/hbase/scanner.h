@@ -31,7 +31,7 @@ status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_tab
                              error_info *err);
 
 /* Slower, since the gateway asks HBase for ten rows at a time. It also takes only UTF-8 for its bounds, so from
- * the nearest such text to a binary key HBase has to pass over rows. */
+ * the nearest such text to a binary key HBase has to pass over rows; and they must fit in a URL. */
 status scanner_read_stateless(scanner_result *out, arena *memory, const hbase_table *t, const scanner_query *query,
                               error_info *err);
 

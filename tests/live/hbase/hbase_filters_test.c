@@ -110,20 +110,34 @@ static void add_row_filter(void)
     buffer_add_u8(&text, ')');
 }
 
-static void add_cell_filter(void)
+/* These make HBase skip ahead, even past a column that a test of the row needs. */
+static void add_skipping_cell_filter(void)
 {
     static const char *const FIXED[] = {"ColumnPrefixFilter('a'", "MultipleColumnPrefixFilter('ab','c'",
                                         "ColumnRangeFilter('a',false,'b',true", "ColumnRangeFilter('ab',true,'',false"};
-    const int kind = below(6);
-    if (kind < 4) {
-        buffer_add_string(&text, kind == 0 ? "FamilyFilter(" : kind == 1 ? "QualifierFilter(" : "ValueFilter(");
-        add_test(kind == 0 ? PICK(FAMILIES) : kind == 1 ? PICK(QUALIFIERS) : PICK(VALUES));
-    } else if (kind == 4) {
+    const int kind = below(3);
+    if (kind == 0) {
+        buffer_add_string(&text, "FamilyFilter(");
+        add_test(PICK(FAMILIES));
+    } else if (kind == 1) {
         add_column_test("ColumnValueFilter");
     } else {
         buffer_add_string(&text, PICK(FIXED));
     }
     buffer_add_u8(&text, ')');
+}
+
+static void add_plain_cell_filter(void)
+{
+    const bool by_value = rng_one_in(&r, 2);
+    buffer_add_string(&text, by_value ? "ValueFilter(" : "QualifierFilter(");
+    add_test(by_value ? PICK(VALUES) : PICK(QUALIFIERS));
+    buffer_add_u8(&text, ')');
+}
+
+static void add_cell_filter(void)
+{
+    (rng_one_in(&r, 2) ? add_plain_cell_filter : add_skipping_cell_filter)();
 }
 
 static void add_any_filter(void)
@@ -173,7 +187,7 @@ static void make_shared_filter(void)
     } else {
         add_tree(add_row_filter, 2);
         buffer_add_string(&text, " AND ");
-        add_tree(add_cell_filter, 2);
+        add_tree(add_plain_cell_filter, 2);
     }
 }
 

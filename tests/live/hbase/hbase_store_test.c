@@ -56,6 +56,18 @@ static void expect_source(const char *key, const char *literal)
     buffer_free(&source);
 }
 
+static void expect_only_row_from(const char *low, const char *key)
+{
+    rows_cursor *cursor;
+    row r;
+    assert_ok(rig.store->ops->scan(rig.store, &cursor, &(rows_read){.rows_expected = 1}, false, &err));
+    assert_ok(cursor->seek(cursor, (key_range){.low = slice_of_string(low)}, &err));
+    assert_ok(cursor->next(cursor, &r, &err));
+    assert_slice_is(r.key, key);
+    assert_status(STATUS_DONE, cursor->next(cursor, &r, &err), "");
+    cursor->close(cursor);
+}
+
 static void no_key_is_taken_for_a_resource_or_a_pattern(void **state)
 {
     (void)state;
@@ -78,7 +90,7 @@ static void no_key_is_taken_for_a_resource_or_a_pattern(void **state)
         rows_put(rig.store, keys[i], "f:a=3");
         assert_string_equal(hbase_rig_stored(&rig, keys[i]), "f:a=3");
         if (keys[i] == longest)
-            assert_int_equal(strlen(rows_scan(rig.store, NULL, "b", "")), ROW_KEY_BYTES_MAX + strlen("{f:a=3}"));
+            expect_only_row_from("b", longest);
         else
             assert_string_equal(rows_get(rig.store, keys[i], NULL), "f:a=3");
         rows_delete(rig.store, keys[i]);
