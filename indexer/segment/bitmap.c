@@ -33,6 +33,7 @@ void bitmap_from_bytes(uint64_t *words, const uint8_t *bytes, size_t word_count)
 uint64_t bitmap_count(const uint64_t *words, size_t word_count)
 {
     uint64_t count = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < word_count; i++)
         count += (uint64_t)__builtin_popcountll(words[i]);
     return count;

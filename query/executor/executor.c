@@ -9,6 +9,7 @@
 #include "query/executor/executor.h"
 #include "indexer/segment/value_order.h"
 #include "query/aggs/aggs.h"
+#include "query/segments/floor.h"
 #include "query/segments/match.h"
 #include "query/segments/shortlist.h"
 #include <math.h>
@@ -38,6 +39,7 @@ struct executor {
     matcher *root, *post;
     bool aggregates; /* The aggregations have yet to see its matches. */
     bool lists_all;
+    first_floor floor;
     bool counted; /* Its share of the total is in already. */
 };
 
@@ -148,18 +150,23 @@ static size_t list_window(executor *e, window w, float floor)
     uint32_t *docs = e->room->docs;
     float *scores = e->room->scores;
     const size_t count = matcher_list(e->root, w, floor, docs, scores_of(e));
-    if (documents.live == NULL && floor <= 0)
-        return count;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (e->scored && scores[i] < floor)
-            continue;
-        if (e->scored)
-            scores[kept] = scores[i];
-        docs[kept] = docs[i];
-        kept += live_segment_has(&documents, docs[i]);
+    size_t kept = e->scored && floor > 0 ? 0 : count;
+    for (size_t i = kept; i < count; i++) {
+        if (scores[i] >= floor) {
+            docs[kept] = docs[i];
+            scores[kept++] = scores[i];
+        }
     }
-    return kept;
+    if (documents.live == NULL)
+        return kept;
+    size_t live = 0;
+    for (size_t i = 0; i < kept; i++) {
+        if (e->scored)
+            scores[live] = scores[i];
+        docs[live] = docs[i];
+        live += bitmap_has(documents.live, docs[i]);
+    }
+    return live;
 }
 
 static size_t keep_matching(executor *e, matcher *m, size_t count)
@@ -258,7 +265,8 @@ static status take_window(executor *e, window w, error_info *err)
         return STATUS_DONE;
     if (!e->scored)
         return take_unscored(e, w, wanted, err);
-    return offer_hits(e, list_window(e, w, fmaxf(min_score_of(e), top_floor(e->top, w.first))), err);
+    const float floor = fmaxf(fmaxf(min_score_of(e), e->floor.score), top_floor(e->top, w.first));
+    return offer_hits(e, list_window(e, w, floor), err);
 }
 
 static bool is_finished(const executor *e, uint32_t doc, uint32_t end)
@@ -273,10 +281,10 @@ static bool is_finished(const executor *e, uint32_t doc, uint32_t end)
 static status sweep(executor *e, uint32_t first, uint32_t end, error_info *err)
 {
     status rc = STATUS_OK;
-    const uint64_t docs_per_match = e->matching.doc_count / ((uint64_t)e->root->cost + 1) + 1;
+    const uint64_t docs_per_match = e->matching.doc_count / ((uint64_t)e->floor.cost + 1) + 1;
     const bool only_counts = !e->lists_all && e->top == NULL && !e->scored;
     const uint32_t widest = only_counts || docs_per_match >= FEW_ONE_IN ? WINDOW_DOCS : DENSE_WINDOW_DOCS;
-    uint32_t size = e->lists_all || e->top == NULL ? widest : FIRST_WINDOW_DOCS;
+    uint32_t size = e->lists_all || e->top == NULL || e->floor.score > 0 ? widest : FIRST_WINDOW_DOCS;
     while (size < widest && size < FIRST_WINDOW_MATCHES * docs_per_match)
         size *= 2;
     for (uint32_t doc = matcher_peek(e->root, first); doc < end && rc == STATUS_OK;) {
@@ -368,6 +376,10 @@ static status find_hits(executor *e, error_info *err)
     }
     const bool counts_first = e->scored && !e->lists_all && !root->slow && root->least >= POSTINGS_BLOCK;
     rc = counts_first && may_count_ahead(e) ? count_ahead(e, err) : STATUS_OK;
+    const bool is_pruned = e->scored && !e->lists_all && e->top != NULL && e->spec->scores && !is_counting(e);
+    e->floor = (first_floor){0, root->cost};
+    if (is_pruned && e->spec->after == NULL)
+        e->floor = floor_find(root, &e->matching, e->room, e->spec->size, top_floor(e->top, 0));
     return rc == STATUS_OK ? sweep_best_first(e, err) : rc;
 }
 

@@ -37,16 +37,35 @@ static inline void cursor_enter_block(term_cursor *c)
         c->last = c->list.count > 0 ? postings_block_last(&c->list, c->list.block) : 0;
 }
 
+/* Steps `at` past those of the next eight documents that are before `target`. */
+static inline uint32_t count_before(const uint32_t *docs, uint32_t at, uint32_t target)
+{
+    uint32_t before = 0;
+    /* Left whole, the loop is vectorised; unrolled first, it would not be. */
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < 8; i++)
+        before += (docs + at)[i] < target;
+    return at + before;
+}
+
 /* The first position from `at` on whose document is at least `target`. The block's padding ends
  * the search, and the last step has no branch to mispredict. */
 static inline uint32_t block_search(const uint32_t *docs, uint32_t at, uint32_t target)
 {
     while (docs[at + 7] < target)
         at += 8;
-    uint32_t before = 0;
-    for (uint32_t i = 0; i < 8; i++)
-        before += (docs + at)[i] < target;
-    return at + before;
+    return count_before(docs, at, target);
+}
+
+/* The same from the block's start, for a target that is at most its last. Searches then overlap in the processor. */
+static inline uint32_t block_bisect(const uint32_t *docs, uint32_t count, uint32_t target)
+{
+    uint32_t at = 0;
+    for (uint32_t stride = POSTINGS_BLOCK / 2; stride >= 8; stride /= 2) {
+        const uint32_t tried = at + stride < count ? at + stride : count;
+        at = docs[tried - 1] < target ? tried : at;
+    }
+    return count_before(docs, at, target);
 }
 
 /* Moves to the first document at or after `target`, and returns it or DOC_NONE. */
@@ -62,17 +81,22 @@ static inline uint32_t cursor_seek(term_cursor *c, uint32_t target)
     return c->list.docs[c->at];
 }
 
-/* Whether the term is in the document. Unlike a seek, it need not decode a block. */
+/* Moves to the block that would have the document; false if there is none. Unlike a seek, it need not decode it. */
+static inline bool cursor_reach(term_cursor *c, uint32_t doc)
+{
+    if (c->last >= doc && c->last != 0)
+        return true;
+    const bool found = postings_reach(&c->list, doc);
+    cursor_enter_block(c);
+    return found;
+}
+
 static inline bool cursor_has(term_cursor *c, uint32_t doc)
 {
-    if (c->last < doc || c->last == 0) {
-        const bool found = postings_reach(&c->list, doc);
-        cursor_enter_block(c);
-        if (!found)
-            return false;
-    }
+    if (!cursor_reach(c, doc))
+        return false;
     if (!c->decoded)
-        return doc >= c->list.bits_first && postings_bits_have(&c->list, doc);
+        return postings_bits_have(&c->list, doc);
     c->at = block_search(c->list.docs, c->at, doc);
     return c->list.docs[c->at] == doc;
 }
@@ -81,6 +105,34 @@ static inline bool cursor_has(term_cursor *c, uint32_t doc)
 static inline uint32_t cursor_index(const term_cursor *c, uint32_t doc)
 {
     return c->decoded ? c->at : postings_bits_index(&c->list, doc);
+}
+
+/* Takes docs[*next] and on, as far as the current block goes, which was reached for the first. For each that the
+ * term is in, it writes its place in `docs` and in the block. Whether it is is too hard to predict for a branch. */
+static inline size_t cursor_match_block(uint32_t *found, uint32_t *indexes, term_cursor *c, const uint32_t *docs,
+                                        uint32_t *next, size_t count)
+{
+    const postings *list = &c->list;
+    const uint32_t last = c->last;
+    size_t matched = 0;
+    uint32_t i = *next;
+    if (c->decoded) {
+        uint32_t at = c->at;
+        for (; i < count && docs[i] <= last; i++) {
+            found[matched] = i;
+            indexes[matched] = at = block_bisect(list->docs, list->count, docs[i]);
+            matched += list->docs[at] == docs[i];
+        }
+        c->at = at > c->at ? at : c->at;
+    } else {
+        for (; i < count && docs[i] <= last; i++) {
+            found[matched] = i;
+            indexes[matched] = postings_bits_index(list, docs[i]);
+            matched += postings_bits_have(list, docs[i]);
+        }
+    }
+    *next = i;
+    return matched;
 }
 
 static inline float cursor_block_bound(term_cursor *c, bm25 scorer, uint32_t block)

@@ -40,11 +40,6 @@ status match_term_set(matcher **out, matcher_context *context, const query *leaf
 /* match_phrase.c: PHRASE and SYNONYM. */
 status match_phrase(matcher **out, matcher_context *context, const weight *leaf);
 
-typedef struct matcher_set {
-    matcher **items; /* None is NULL. The constructors keep and reorder the array. */
-    size_t count;
-} matcher_set;
-
 /* match_any.c: at least `minimum` of the clauses. The score is the best one's plus `tie_breaker`
  * times the others', so that a tie_breaker of 1 makes it their sum. */
 status match_any(matcher **out, matcher_context *context, matcher_set clauses, size_t minimum, float tie_breaker,

@@ -93,51 +93,100 @@ static size_t split_weak(any_matcher *m, double floor)
     return weak;
 }
 
-/* Turns a list of slots in no order into their documents. Sorting a few beats reading a whole window of bits. */
-static size_t list_held(uint32_t *docs, size_t count, const uint64_t *held, window w)
+/* Sorts distinct documents of the window. For more than a few, going by way of its bits is faster. */
+static void sort_docs(uint32_t *docs, size_t count, window w)
 {
-    if (count * count > 16 * window_words(w))
-        return bitmap_list(docs, held, window_words(w), w.first);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t doc = docs[i] + w.first;
+    if (count * count > 8 * window_words(w)) {
+        uint64_t bits[WINDOW_WORDS];
+        memset(bits, 0, window_words(w) * sizeof *bits);
+        mark_docs(bits, w, docs, count);
+        bitmap_list(docs, bits, window_words(w), w.first);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const uint32_t doc = docs[i];
         size_t to = i;
         for (; to > 0 && docs[to - 1] > doc; to--)
             docs[to] = docs[to - 1];
         docs[to] = doc;
     }
-    return count;
 }
 
-/* Lists the clauses from `first` on into tallies by document, and returns those documents. */
+/* The tallies of one window, by document. */
+typedef struct window_tallies {
+    uint32_t first;
+    uint64_t held[WINDOW_WORDS];
+    double needed;  /* A sum under it cannot reach the floor, whatever the weak clauses add. */
+    uint32_t *docs; /* Whose sums have come to that, in no order. */
+    size_t count;
+} window_tallies;
+
+/* Adds the `count` matches that a clause has listed in the room. */
+static void tally_clause(const any_matcher *m, window_tallies *t, size_t count, bool scored)
+{
+    matcher_room *room = m->room;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t slot = room->docs[i] - t->first;
+        const bool held = bitmap_has(t->held, slot);
+        const bool was_hopeful = held && room->sums[slot] >= t->needed;
+        tally(m, slot, held, scored ? room->scores[i] : 0);
+        bitmap_set(t->held, slot);
+        if (!was_hopeful && room->sums[slot] >= t->needed)
+            t->docs[t->count++] = room->docs[i];
+    }
+}
+
+/* The same for a plain OR, which is most of the work of most searches. */
+static void sum_clause(matcher_room *room, window_tallies *t, size_t count)
+{
+    const uint32_t first = t->first;
+    const double needed = t->needed;
+    uint32_t *next = t->docs + t->count;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t doc = room->docs[i];
+        const uint32_t slot = doc - first;
+        double sum = room->scores[i];
+        if (bitmap_has(t->held, slot)) {
+            const double before = room->sums[slot];
+            room->sums[slot] = sum += before;
+            if (before < needed && sum >= needed)
+                *next++ = doc;
+            continue;
+        }
+        bitmap_set(t->held, slot);
+        room->sums[slot] = sum;
+        *next = doc;
+        next += sum >= needed;
+    }
+    t->count = (size_t)(next - t->docs);
+}
+
+/* Lists the clauses from `first` on into tallies, and returns the documents that may reach the floor. */
 static size_t tally_listed(any_matcher *m, window w, size_t first, double floor, bool scored, uint32_t *docs)
 {
     matcher_room *room = m->room;
     const clause *last = &m->clauses[m->count - 1];
-    const bool alone = first + 1 == m->count;
-    uint64_t held[WINDOW_WORDS];
-    size_t held_count = 0;
-    if (!alone)
-        memset(held, 0, window_words(w) * sizeof *held);
+    window_tallies t; /* Not zeroed whole, since a window may be narrow. */
+    t.first = w.first;
+    t.needed = floor > 0 && first < m->count ? floor - m->clauses[first].below : 0;
+    t.docs = docs;
+    t.count = 0;
+    memset(t.held, 0, window_words(w) * sizeof *t.held);
 
+    size_t contributors = 0;
     for (const clause *c = m->clauses + first; c <= last; c++) {
         const float own_floor = floor > 0 ? (float)(floor - (last->below + last->bound - c->bound)) : 0;
-        uint32_t *listed = alone ? docs : room->docs;
-        const size_t count = matcher_list(c->matcher, w, own_floor, listed, scored ? room->scores : NULL);
-        if (alone) {
-            for (size_t i = 0; i < count; i++)
-                tally(m, listed[i] - w.first, false, scored ? room->scores[i] : 0);
-            return count;
-        }
-        for (size_t i = 0; i < count; i++) {
-            const uint32_t slot = listed[i] - w.first;
-            const bool was_held = bitmap_has(held, slot);
-            tally(m, slot, was_held, scored ? room->scores[i] : 0);
-            bitmap_set(held, slot);
-            if (!was_held)
-                docs[held_count++] = slot;
-        }
+        const size_t count = matcher_list(c->matcher, w, own_floor, room->docs, scored ? room->scores : NULL);
+        const size_t before = t.count;
+        if (scored && m->sums_only && m->minimum <= 1)
+            sum_clause(room, &t, count);
+        else
+            tally_clause(m, &t, count, scored);
+        contributors += t.count > before;
     }
-    return list_held(docs, held_count, held, w);
+    if (contributors > 1)
+        sort_docs(docs, t.count, w);
+    return t.count;
 }
 
 /* Adds the `weak` first clauses to the tallies of those `docs` that can still reach the floor. */
@@ -278,6 +327,7 @@ status match_any(matcher **out, matcher_context *context, matcher_set clauses, s
         return error_no_memory(context->err);
     for (size_t i = 0; i < clauses.count; i++)
         m->clauses[i].matcher = clauses.items[i];
+    m->base.parts = minimum <= 1 ? clauses : (matcher_set){0};
     summarise(m, context->doc_count);
     *out = &m->base;
     return STATUS_OK;

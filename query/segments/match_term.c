@@ -131,15 +131,15 @@ static size_t term_probe(matcher *base, const uint32_t *docs, size_t count, uint
     if (scores == NULL && count >= FILLED_CANDIDATES_MIN &&
         postings_spanned < count * (m->dense ? DENSE_FILLED_PER_SOUGHT : FILLED_PER_SOUGHT))
         return probe_bits(base, docs, count, found);
-    size_t kept = 0;
     const window w = {.end = docs[count - 1] + 1};
-    for (uint32_t i = 0; i < count && !is_past(c, w); i++) {
-        const bool has = cursor_has(c, docs[i]);
-        if (scores != NULL && has)
-            scores[kept] =
-                bm25_score(m->scorer, (float)postings_freq(&c->list, cursor_index(c, docs[i])), m->norms[docs[i]]);
-        found[kept] = i;
-        kept += has;
+    size_t kept = 0;
+    for (uint32_t next = 0; next < count && !is_past(c, w) && cursor_reach(c, docs[next]);) {
+        uint32_t indexes[POSTINGS_BLOCK + 1];
+        const size_t matched = cursor_match_block(found + kept, indexes, c, docs, &next, count);
+        for (size_t i = 0; scores != NULL && i < matched; i++)
+            scores[kept + i] =
+                bm25_score(m->scorer, (float)postings_freq(&c->list, indexes[i]), m->norms[docs[found[kept + i]]]);
+        kept += matched;
     }
     return kept;
 }

@@ -45,6 +45,11 @@ typedef struct matcher_ops {
     void (*rewind)(matcher *m);
 } matcher_ops;
 
+typedef struct matcher_set {
+    matcher **items; /* None is NULL. The constructors keep and reorder the array. */
+    size_t count;
+} matcher_set;
+
 /* The documents that have a value from `low` to `high` in a column. */
 typedef struct column_range {
     const column *values;
@@ -60,6 +65,7 @@ struct matcher {
     bool varies;               /* If not, each match scores `ceiling`, and `ops` are never asked for scores. */
     float ceiling;             /* No match scores more. */
     const column_range *range; /* If not NULL, it says just which documents match. */
+    matcher_set parts;         /* Of an OR: what one of them matches, it does too, with at least that score. */
 };
 
 /* Working room for a compound matcher during one call. Those at one depth share it. */
