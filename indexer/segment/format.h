@@ -15,7 +15,7 @@
 #include "indexer/segment/packed.h"
 #include "store/base/files.h"
 
-static const file_format SEGMENT_FORMAT = {"RBSEGMNT", 1};
+static const file_format SEGMENT_FORMAT = {"RBSEGMNT", 2};
 
 enum { SEGMENT_HEADER_BYTES = 16, SEGMENT_ALIGNMENT = 8 };
 

@@ -18,16 +18,18 @@ uint8_t norm_encode(uint32_t token_count)
 bool terms_load(field_terms *out, slice part)
 {
     uint32_t is_text;
+    slice mean_length;
     uint32_t entries_size;
     uint32_t lists_size;
     if (!take_u32le(&is_text, &part) || !take_u32le(&out->doc_count, &part) || !take_u64le(&out->token_count, &part) ||
-        !take_u32le(&entries_size, &part) || !take_u32le(&lists_size, &part) ||
-        !dictionary_load(&out->dictionary, &part))
+        !take_bytes(&mean_length, &part, sizeof out->mean_length) || !take_u32le(&entries_size, &part) ||
+        !take_u32le(&lists_size, &part) || !dictionary_load(&out->dictionary, &part))
         return false;
     const uint64_t blocks = ((uint64_t)out->dictionary.count + DICTIONARY_BLOCK - 1) / DICTIONARY_BLOCK;
     if (blocks * sizeof(uint32_t) + entries_size + lists_size > part.size)
         return false;
     out->is_text = is_text != 0;
+    memcpy(&out->mean_length, mean_length.data, mean_length.size);
     out->entry_offsets = part.data;
     out->entries = out->entry_offsets + blocks * sizeof(uint32_t);
     out->lists = out->entries + entries_size;
@@ -109,14 +111,15 @@ void postings_open(postings *p, const field_terms *terms, uint32_t ordinal)
     p->is_text = terms->is_text;
     p->only_doc = entry.list;
     p->only_position = entry.positions;
-    p->skips = p->blocks = p->positions = p->packed_freqs = NULL;
+    p->skips = p->impacts = p->blocks = p->positions = p->packed_freqs = NULL;
     if (entry.doc_freq == 0)
         return;
     p->blocks = terms->lists + entry.list;
     p->positions = terms->positions + entry.positions;
     if (p->block_count > 1) {
         p->skips = p->blocks;
-        p->blocks = p->is_text ? skip_array(p, SKIP_IMPACTS) + ((size_t)p->block_count + 1) * IMPACTS_BYTES
+        p->impacts = p->is_text ? skip_array(p, SKIP_IMPACTS) : NULL;
+        p->blocks = p->is_text ? p->impacts + ((size_t)p->block_count + 1) * IMPACTS_BYTES
                                : skip_array(p, SKIP_POSITION_OFFSETS);
     }
 }
@@ -269,11 +272,6 @@ uint64_t postings_position_bits(postings *p, uint32_t index)
     return bits;
 }
 
-uint32_t postings_block_last(const postings *p, uint32_t block)
-{
-    return p->skips != NULL ? skip_value(p, SKIP_LAST_DOCS, block) : DOC_NONE - 1;
-}
-
 uint32_t postings_find_block(const postings *p, uint32_t from, uint32_t target)
 {
     uint32_t low = from < p->block_count ? from : p->block_count;
@@ -290,24 +288,6 @@ uint32_t postings_find_block(const postings *p, uint32_t from, uint32_t target)
             high = middle;
     }
     return low;
-}
-
-void postings_block_impacts(impacts *out, const postings *p, uint32_t block)
-{
-    if (!p->is_text || p->skips == NULL) {
-        *out = (impacts){.count = 1, .freqs = {p->is_text && p->blocks != NULL ? UINT32_MAX : 1}};
-        return;
-    }
-    const uint8_t *pair = skip_array(p, SKIP_IMPACTS) + (size_t)block * IMPACTS_BYTES;
-    for (out->count = 0; out->count < IMPACTS_MAX && pair[0] != 0; out->count++, pair += 2) {
-        out->freqs[out->count] = pair[0] == IMPACT_FREQ_ANY ? UINT32_MAX : pair[0];
-        out->norms[out->count] = pair[1];
-    }
-}
-
-void postings_term_impacts(impacts *out, const postings *p)
-{
-    postings_block_impacts(out, p, p->block_count);
 }
 
 static void fill_from_bits(uint64_t *words, const uint8_t *block, uint32_t base, uint32_t first, uint32_t end)

@@ -9,6 +9,7 @@
 #include "indexer/segment/dictionary.h"
 #include "indexer/segment/packed.h"
 #include "indexer/segment/postings_format.h"
+#include <math.h>
 
 /* The inverted index of one field. Zeroed, it has no terms. */
 typedef struct field_terms {
@@ -18,6 +19,7 @@ typedef struct field_terms {
     const uint8_t *norms; /* By document; see norm_decode. NULL unless it is text. */
     uint32_t doc_count;   /* Documents with at least one term, deleted ones too. */
     uint64_t token_count; /* The sum of all frequencies. */
+    float mean_length;
 
     const uint8_t *entry_offsets, *entries, *lists, *positions;
 } field_terms;
@@ -41,12 +43,18 @@ static inline uint32_t norm_decode(uint8_t norm)
 uint32_t terms_doc_freq(const field_terms *terms, uint32_t ordinal);
 void terms_doc_freqs(uint32_t *out, const field_terms *terms); /* Of every term. */
 
-/* Bounds on score: for each document covered there is a pair whose `freq` is no less than the
- * document's and whose `norm` is no greater. `freq` may be UINT32_MAX. */
+/* What one occurrence counts for under BM25, but for a constant, if the field's lengths have this mean. */
+static inline float norm_strength(uint8_t norm, float mean_length)
+{
+    return mean_length / (mean_length + 3.0F * (float)norm_decode(norm));
+}
+
+/* Bounds on score. Each document covered either has at most `freq` and at least `norm`, which are those of the
+ * strongest; or its frequency times its norm_strength, at the segment's mean length, is at most `others`.
+ * The pair keeps the bound exact, so that a block whose best only ties with a page's last hit can be passed. */
 typedef struct impacts {
-    uint32_t count; /* At least 1. */
-    uint32_t freqs[IMPACTS_MAX];
-    uint8_t norms[IMPACTS_MAX];
+    uint8_t freq, norm;
+    float others; /* May be infinite. */
 } impacts;
 
 typedef struct postings {
@@ -66,7 +74,7 @@ typedef struct postings {
     uint32_t position_ends[POSTINGS_BLOCK];
     bool has_freqs, has_position_ends, is_text;
     uint32_t only_doc, only_position;
-    const uint8_t *skips, *blocks, *positions, *packed_freqs;
+    const uint8_t *skips, *impacts, *blocks, *positions, *packed_freqs;
 } postings;
 
 void postings_open(postings *p, const field_terms *terms, uint32_t ordinal); /* Decodes nothing yet. */
@@ -120,9 +128,23 @@ void postings_block_positions(uint32_t *out, const postings *p, size_t count);
 
 /* The first block from `from` on that ends at or after `target`, or `block_count`. */
 uint32_t postings_find_block(const postings *p, uint32_t from, uint32_t target);
-uint32_t postings_block_last(const postings *p, uint32_t block);
-void postings_block_impacts(impacts *out, const postings *p, uint32_t block);
-void postings_term_impacts(impacts *out, const postings *p);
+
+static inline uint32_t postings_block_last(const postings *p, uint32_t block)
+{
+    return p->skips != NULL ? load_u32le(p->skips + (size_t)block * sizeof(uint32_t)) : DOC_NONE - 1;
+}
+
+/* With `block_count` for the block, those of the whole term. */
+static inline impacts postings_impacts(const postings *p, uint32_t block)
+{
+    if (p->impacts == NULL)
+        return (impacts){.freq = 1, .others = p->is_text && p->blocks != NULL ? INFINITY : 0};
+    const uint32_t stored = load_u32le(p->impacts + (size_t)block * IMPACTS_BYTES);
+    const uint32_t upper = stored & UINT32_C(0xFFFF0000);
+    impacts found = {.freq = (uint8_t)stored, .norm = (uint8_t)(stored >> 8)};
+    memcpy(&found.others, &upper, sizeof upper);
+    return found;
+}
 
 /* Sets bit d - first for each document d in [first, end); `first` is a multiple of 64. Dense blocks
  * are stored as bits and are not decoded. It may move the decoded block, as far as `end`'s. */

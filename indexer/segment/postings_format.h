@@ -1,7 +1,8 @@
 /* indexer/segment/postings_format.h: the terms part of a field.
  *
- *     is text (u32) | documents with a term (u32) | tokens (u64) | entries size (u32) | lists size (u32)
- *     | dictionary | for each dictionary block, its offset in the entries (u32) | entries | lists | positions
+ *     is text (u32) | documents with a term (u32) | tokens (u64) | mean length (f32) | entries size (u32)
+ *     | lists size (u32) | dictionary | for each dictionary block, its offset in the entries (u32)
+ *     | entries | lists | positions
  *
  * What is in [brackets] is there for text alone. A block of entries is varints:
  *
@@ -14,7 +15,7 @@
  *     each block's last document (u32) | each block's offset (u32) | [each block's offset in the
  *     term's positions (u32) | each block's impacts | the term's impacts]
  *
- * Impacts are IMPACTS_MAX pairs of frequency (u8: 0 for unused, 255 for any) and norm (u8). A block is
+ * Impacts (see postings.h) are a frequency (u8), a norm (u8) and the upper half of a float (u16). A block is
  *
  *     width (u8) | packed gaps, less 1       or       BLOCK_AS_BITS | word count (u8) | bitmap words
  *     [width (u8) | packed frequencies, less 1]
@@ -25,5 +26,4 @@
  */
 #pragma once
 
-enum { POSTINGS_BLOCK = 128, IMPACTS_MAX = 4 };
-enum { BLOCK_AS_BITS = 255, IMPACT_FREQ_ANY = 255, IMPACTS_BYTES = 2 * IMPACTS_MAX };
+enum { POSTINGS_BLOCK = 128, BLOCK_AS_BITS = 255, IMPACTS_BYTES = 4 };

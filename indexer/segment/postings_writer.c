@@ -1,57 +1,31 @@
 #include "indexer/segment/postings_writer.h"
 
-/* The least norm seen with each frequency. */
-typedef struct impact_table {
-    uint8_t norms[IMPACT_FREQ_ANY + 1];
-    uint32_t freq_max;
-} impact_table;
-
-static void table_clear(impact_table *table)
+static float strength_of(const terms_writer *w, uint32_t freq, uint8_t norm)
 {
-    memset(table->norms, UINT8_MAX, sizeof table->norms);
-    table->freq_max = 0;
+    return (float)freq * w->strengths[norm];
 }
 
-static inline void table_add(impact_table *table, uint32_t freq, uint8_t norm)
+/* Has the impacts cover one more pair. */
+static inline void cover(impacts *all, const terms_writer *w, uint32_t freq, uint8_t norm)
 {
-    freq = freq < IMPACT_FREQ_ANY ? freq : IMPACT_FREQ_ANY;
-    table->norms[freq] = norm < table->norms[freq] ? norm : table->norms[freq];
-    table->freq_max = freq > table->freq_max ? freq : table->freq_max;
-}
-
-typedef struct impact {
-    uint8_t freq, norm;
-} impact;
-
-/* Of the neighbours on a frontier, the pair whose joint bound scores lowest under BM25's defaults. */
-static size_t cheapest_join(const impact *frontier, size_t count, uint32_t mean_length)
-{
-    size_t best = 0;
-    double best_weight = 0;
-    for (size_t i = 0; i + 1 < count; i++) {
-        const double weight = frontier[i].freq / (1.0 + mean_length + 3.0 * norm_decode(frontier[i + 1].norm));
-        if (i == 0 || weight < best_weight) {
-            best = i;
-            best_weight = weight;
-        }
+    if (freq <= all->freq && norm >= all->norm)
+        return;
+    float other = strength_of(w, freq, norm);
+    const float best = strength_of(w, all->freq, all->norm);
+    if (other > best && freq <= UINT8_MAX) {
+        other = all->freq <= freq && all->norm >= norm ? 0 : best;
+        all->freq = (uint8_t)freq;
+        all->norm = norm;
     }
-    return best;
+    all->others = other > all->others ? other : all->others;
 }
 
-static void store_impacts(uint8_t *to, const impact_table *table, uint32_t mean_length)
+static void store_impacts(uint8_t *to, impacts all)
 {
-    impact frontier[IMPACT_FREQ_ANY + 1];
-    size_t count = 0;
-    for (uint32_t freq = table->freq_max; freq > 0; freq--)
-        if (count == 0 || table->norms[freq] < frontier[count - 1].norm)
-            frontier[count++] = (impact){(uint8_t)freq, table->norms[freq]};
-    for (; count > IMPACTS_MAX; count--) {
-        const size_t at = cheapest_join(frontier, count, mean_length);
-        frontier[at].norm = frontier[at + 1].norm;
-        memmove(frontier + at + 1, frontier + at + 2, (count - at - 2) * sizeof *frontier);
-    }
-    memset(to, 0, IMPACTS_BYTES);
-    memcpy(to, frontier, count * sizeof *frontier);
+    uint32_t bits;
+    memcpy(&bits, &all.others, sizeof bits);
+    store_u32le(to,
+                ((bits + UINT16_MAX) & UINT32_C(0xFFFF0000)) | (uint32_t)all.norm << 8 | all.freq); /* Rounded up. */
 }
 
 static void write_packed(buffer *out, const uint32_t *values, size_t count)
@@ -107,16 +81,15 @@ static void write_block(terms_writer *w, term_postings *rest, uint32_t count, ui
     rest->count -= count;
 }
 
-static void note_impacts(uint8_t *to, impact_table *of_term, const terms_writer *w, const term_postings *block,
+static void note_impacts(uint8_t *to, impacts *of_term, const terms_writer *w, const term_postings *block,
                          uint32_t count)
 {
-    impact_table table;
-    table_clear(&table);
+    impacts own = {0};
     for (uint32_t i = 0; i < count; i++)
-        table_add(&table, block->freqs[i], w->norms.data[block->docs[i]]);
-    store_impacts(to, &table, w->mean_length);
-    for (uint32_t freq = 1; freq <= table.freq_max; freq++)
-        table_add(of_term, freq, table.norms[freq]);
+        cover(&own, w, block->freqs[i], w->norms.data[block->docs[i]]);
+    store_impacts(to, own);
+    cover(of_term, w, own.freq, own.norm);
+    of_term->others = own.others > of_term->others ? own.others : of_term->others;
 }
 
 static void write_long_list(terms_writer *w, term_postings rest)
@@ -130,8 +103,7 @@ static void write_long_list(terms_writer *w, term_postings rest)
         return;
     w->lists.size += skip_bytes;
 
-    impact_table of_term;
-    table_clear(&of_term);
+    impacts of_term = {0};
     uint32_t previous = UINT32_MAX;
     for (size_t block = 0; block < blocks; block++) {
         const uint32_t count = rest.count < POSTINGS_BLOCK ? rest.count : POSTINGS_BLOCK;
@@ -148,7 +120,7 @@ static void write_long_list(terms_writer *w, term_postings rest)
         previous = last;
     }
     if (w->is_text)
-        store_impacts(w->lists.data + skips_at + skip_bytes - IMPACTS_BYTES, &of_term, w->mean_length);
+        store_impacts(w->lists.data + skips_at + skip_bytes - IMPACTS_BYTES, of_term);
 }
 
 uint32_t terms_writer_start_text(terms_writer *w, const int64_t *token_counts, const int64_t *overlaps,
@@ -167,7 +139,9 @@ uint32_t terms_writer_start_text(terms_writer *w, const int64_t *token_counts, c
         with_terms += tokens != 0;
     }
     w->is_text = true;
-    w->mean_length = with_terms ? (uint32_t)(total / with_terms) : 0;
+    w->mean_length = with_terms ? (float)total / (float)with_terms : 1;
+    for (size_t norm = 0; with_terms > POSTINGS_BLOCK && norm < COUNT_OF(w->strengths); norm++)
+        w->strengths[norm] = norm_strength((uint8_t)norm, w->mean_length);
     return with_terms;
 }
 
@@ -209,6 +183,7 @@ status terms_writer_finish(terms_writer *w, segment_writer *to, uint32_t field, 
     buffer_add_u32le(out, w->is_text);
     buffer_add_u32le(out, docs_with_terms);
     buffer_add_u64le(out, w->token_count);
+    buffer_add(out, slice_of(&w->mean_length, sizeof w->mean_length));
     buffer_add_u32le(out, (uint32_t)w->entries.size);
     buffer_add_u32le(out, (uint32_t)w->lists.size);
     segment_writer_take_dictionary(to, &w->dictionary);
@@ -217,6 +192,7 @@ status terms_writer_finish(terms_writer *w, segment_writer *to, uint32_t field, 
     segment_writer_take(to, &w->lists);
     segment_writer_take(to, &w->positions);
     w->is_text = false;
+    w->mean_length = 0;
     w->token_count = 0;
     return segment_writer_end_part(to, part_id(field, PART_TERMS), err);
 }

@@ -15,7 +15,8 @@ typedef struct term_postings {
 typedef struct terms_writer {
     bool is_text;
     buffer norms;
-    uint32_t mean_length;
+    float mean_length;
+    float strengths[UINT8_MAX + 1]; /* By norm. */
     dictionary_writer dictionary;
     buffer entry_offsets, entries, lists, positions;
     uint64_t token_count;

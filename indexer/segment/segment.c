@@ -45,9 +45,12 @@ static status read_footer(segment_footer *out, slice bytes, const char *name, er
     if (bytes.size < SEGMENT_HEADER_BYTES + sizeof *out ||
         memcmp(bytes.data, SEGMENT_FORMAT.magic, FILE_MAGIC_BYTES) != 0)
         return error_set(err, STATUS_CORRUPT, "%s: not an index segment, at offset 0", name);
-    const status rc = file_check_version(&SEGMENT_FORMAT, load_u32le(bytes.data + FILE_MAGIC_BYTES), name, err);
+    const uint32_t version = load_u32le(bytes.data + FILE_MAGIC_BYTES);
+    const status rc = file_check_version(&SEGMENT_FORMAT, version, name, err);
     if (rc != STATUS_OK)
         return rc;
+    if (version != SEGMENT_FORMAT.version)
+        return error_set(err, STATUS_CORRUPT, "%s has the outdated format version %" PRIu32, name, version);
     const size_t footer_at = bytes.size - sizeof *out;
     memcpy(out, bytes.data + footer_at, sizeof *out);
     const size_t entry_bytes = out->part_count * sizeof(part_entry);

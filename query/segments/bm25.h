@@ -13,6 +13,7 @@
 /* What one field contributes to the score of each of its terms. */
 typedef struct bm25_field {
     uint64_t doc_count;
+    float mean_length;
     float inverse_norms[256]; /* By a document's norm. */
 } bm25_field;
 
@@ -31,4 +32,12 @@ static inline float bm25_score(bm25 scorer, float freq, uint8_t norm)
     return scorer.weight - scorer.weight / (1.0F + freq * scorer.field->inverse_norms[norm]);
 }
 
-float bm25_bound(bm25 scorer, const impacts *limits);
+/* At least what turns a strength in the impacts of these terms into freq * inverse_norm. */
+float bm25_strength_scale(const bm25_field *field, const field_terms *terms);
+
+static inline float bm25_bound(bm25 scorer, impacts limits, float strength_scale)
+{
+    const float best = (float)limits.freq * scorer.field->inverse_norms[limits.norm];
+    const float others = limits.others * strength_scale;
+    return scorer.weight - scorer.weight / (1.0F + (best > others ? best : others));
+}

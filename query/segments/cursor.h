@@ -7,8 +7,7 @@ typedef struct term_cursor {
     uint32_t last;    /* The current block's last document; 0 if there is none. */
     bool decoded;     /* Its documents are listed. */
     uint32_t shallow; /* No block before this one is of use any more. */
-    uint32_t bounded; /* The block whose scores `bound` is the best of. */
-    float bound;
+    float strength_scale;
     postings list;
 } term_cursor;
 
@@ -16,12 +15,13 @@ static inline void cursor_rewind(term_cursor *c)
 {
     c->at = c->last = c->shallow = 0;
     c->decoded = false;
-    c->bounded = UINT32_MAX;
     postings_rewind(&c->list);
 }
 
-static inline void cursor_open(term_cursor *c, const field_terms *terms, uint32_t ordinal)
+/* `field` is NULL if no bounds will be asked for. */
+static inline void cursor_open(term_cursor *c, const field_terms *terms, uint32_t ordinal, const bm25_field *field)
 {
+    c->strength_scale = field != NULL ? bm25_strength_scale(field, terms) : 0;
     postings_open(&c->list, terms, ordinal);
     cursor_rewind(c);
 }
@@ -81,6 +81,12 @@ static inline uint32_t cursor_seek(term_cursor *c, uint32_t target)
     return c->list.docs[c->at];
 }
 
+/* After a seek: the place in the block of the first document from `end` on, or the block's end. */
+static inline uint32_t cursor_stop_at(const term_cursor *c, uint32_t end)
+{
+    return c->last < end ? c->list.count : block_search(c->list.docs, c->at, end);
+}
+
 /* Moves to the block that would have the document; false if there is none. Unlike a seek, it need not decode it. */
 static inline bool cursor_reach(term_cursor *c, uint32_t doc)
 {
@@ -135,15 +141,10 @@ static inline size_t cursor_match_block(uint32_t *found, uint32_t *indexes, term
     return matched;
 }
 
-static inline float cursor_block_bound(term_cursor *c, bm25 scorer, uint32_t block)
+/* With `block_count` for the block, of the whole term. */
+static inline float cursor_block_bound(const term_cursor *c, bm25 scorer, uint32_t block)
 {
-    if (block != c->bounded) {
-        impacts limits;
-        postings_block_impacts(&limits, &c->list, block);
-        c->bound = bm25_bound(scorer, &limits);
-        c->bounded = block;
-    }
-    return c->bound;
+    return bm25_bound(scorer, postings_impacts(&c->list, block), c->strength_scale);
 }
 
 /* The best score that the term's frequencies allow in documents [first, end). Decodes nothing. */

@@ -131,10 +131,11 @@ static bool starts_may_agree(const phrase_matcher *m)
     return agreed != 0;
 }
 
-/* The frequency in a document; 0 also if it would score under `floor`. */
-static float freq_in(phrase_matcher *m, uint32_t doc, float floor, bool once)
+/* The frequency in a document, in which the first `known` slots have been found; 0 also if it would score
+ * under `floor`. */
+static float freq_in(phrase_matcher *m, uint32_t doc, size_t known, float floor, bool once)
 {
-    for (size_t i = 0; i < m->count; i++)
+    for (size_t i = known; i < m->count; i++)
         if (!slot_has(&m->slots[i], doc))
             return 0;
     if (m->count == 1)
@@ -151,24 +152,59 @@ static float freq_in(phrase_matcher *m, uint32_t doc, float floor, bool once)
                         : phrase_sloppy_freq(m->words, m->count, m->slop, once);
 }
 
-/* The first document from `from` on that has the two rarest slots, or any that is `end` or more. */
-static inline uint32_t next_candidate(phrase_matcher *m, uint32_t from, uint32_t end)
+/* Where a window's matches go: into `bits`, or else `docs`. */
+typedef struct phrase_matches {
+    window window;
+    float floor;
+    uint64_t *bits;
+    uint32_t *docs;
+    float *scores; /* Or NULL. */
+    size_t count;
+} phrase_matches;
+
+static inline void try_doc(phrase_matches *out, phrase_matcher *m, uint32_t doc, size_t known)
 {
-    if (m->count == 1 || m->slots[0].cursor_count > 1 || m->slots[1].cursor_count > 1)
-        return slot_seek(m->slots, from);
+    const float freq = freq_in(m, doc, known, out->floor, out->scores == NULL);
+    if (freq == 0)
+        return;
+    if (out->scores != NULL)
+        out->scores[out->count] = score_of(m, doc, freq);
+    if (out->bits != NULL)
+        bitmap_set(out->bits, doc - out->window.first);
+    else
+        out->docs[out->count++] = doc;
+}
+
+/* Tries those documents of the lead's block, from its cursor up to `stop`, that the second slot has too. */
+static void try_block(phrase_matches *out, phrase_matcher *m, uint32_t stop)
+{
     term_cursor *lead = m->slots[0].cursors;
     term_cursor *second = m->slots[1].cursors;
-    for (; cursor_seek(lead, from) < end; from = lead->last + 1) {
-        /* The block's padding ends this loop too. */
-        const uint32_t *doc = lead->list.docs + lead->at;
-        while (*doc < end && !cursor_has(second, *doc))
-            doc++;
-        if (*doc != DOC_NONE) {
-            lead->at = (uint32_t)(doc - lead->list.docs);
-            return *doc;
+    const uint32_t *docs = lead->list.docs;
+    m->slots[0].found_count = m->slots[1].found_count = 1;
+    for (uint32_t next = lead->at; next < stop && cursor_reach(second, docs[next]);) {
+        uint32_t found[POSTINGS_BLOCK + 1];
+        uint32_t indexes[POSTINGS_BLOCK + 1];
+        const size_t matched = cursor_match_block(found, indexes, second, docs, &next, stop);
+        for (size_t i = 0; i < matched; i++) {
+            *m->slots[0].found = (occurrence){&lead->list, found[i]};
+            *m->slots[1].found = (occurrence){&second->list, indexes[i]};
+            try_doc(out, m, docs[found[i]], 2);
         }
     }
-    return end;
+}
+
+static void find_matches(phrase_matches *out, phrase_matcher *m)
+{
+    const window w = out->window;
+    if (m->count == 1 || m->slots[0].cursor_count > 1 || m->slots[1].cursor_count > 1) {
+        for (uint32_t doc = w.first; (doc = slot_seek(m->slots, doc)) < w.end; doc++)
+            try_doc(out, m, doc, 0);
+        return;
+    }
+    term_cursor *lead = m->slots[0].cursors;
+    for (uint32_t from = w.first; from < w.end && cursor_seek(lead, from) < w.end; from = lead->last + 1)
+        try_block(out, m, cursor_stop_at(lead, w.end));
 }
 
 static uint32_t phrase_peek(matcher *base, uint32_t from)
@@ -178,10 +214,7 @@ static uint32_t phrase_peek(matcher *base, uint32_t from)
 
 static void phrase_mark(matcher *base, window w, uint64_t *bits)
 {
-    phrase_matcher *m = (phrase_matcher *)base;
-    for (uint32_t doc = w.first; (doc = next_candidate(m, doc, w.end)) < w.end; doc++)
-        if (freq_in(m, doc, 0, true) > 0)
-            bitmap_set(bits, doc - w.first);
+    find_matches(&(phrase_matches){.window = w, .bits = bits}, (phrase_matcher *)base);
 }
 
 static float phrase_bound(matcher *base, window w, float floor)
@@ -200,15 +233,9 @@ static size_t phrase_list(matcher *base, window w, float floor, uint32_t *docs, 
     phrase_matcher *m = (phrase_matcher *)base;
     if (floor > 0 && phrase_bound(base, w, floor) < floor)
         return 0;
-    size_t count = 0;
-    for (uint32_t doc = w.first; (doc = next_candidate(m, doc, w.end)) < w.end; doc++) {
-        const float freq = freq_in(m, doc, floor, scores == NULL);
-        if (freq > 0 && scores != NULL)
-            scores[count] = score_of(m, doc, freq);
-        docs[count] = doc;
-        count += freq > 0;
-    }
-    return count;
+    phrase_matches found = {.window = w, .floor = floor, .docs = docs, .scores = scores};
+    find_matches(&found, m);
+    return found.count;
 }
 
 static size_t phrase_probe(matcher *base, const uint32_t *docs, size_t count, uint32_t *found, float *scores)
@@ -216,7 +243,7 @@ static size_t phrase_probe(matcher *base, const uint32_t *docs, size_t count, ui
     phrase_matcher *m = (phrase_matcher *)base;
     size_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const float freq = freq_in(m, docs[i], 0, scores == NULL);
+        const float freq = freq_in(m, docs[i], 0, 0, scores == NULL);
         if (freq > 0 && scores != NULL)
             scores[kept] = score_of(m, docs[i], freq);
         found[kept] = i;
@@ -233,8 +260,9 @@ static void phrase_rewind(matcher *base)
             cursor_rewind(&slot->cursors[i]);
 }
 
-static bool slot_open(slot_reader *slot, arena *memory, const field_terms *terms, query_terms wanted)
+static bool slot_open(slot_reader *slot, const phrase_matcher *m, const field_terms *terms, query_terms wanted)
 {
+    arena *memory = &m->context->memory;
     slot->cursors = arena_alloc(memory, wanted.count * sizeof *slot->cursors);
     slot->found = arena_alloc(memory, wanted.count * sizeof *slot->found);
     if (slot->cursors == NULL || slot->found == NULL)
@@ -242,7 +270,7 @@ static bool slot_open(slot_reader *slot, arena *memory, const field_terms *terms
     for (size_t i = 0; i < wanted.count; i++) {
         const uint32_t ordinal = dictionary_find(&terms->dictionary, wanted.items[i]);
         if (ordinal != ORDINAL_NONE) {
-            cursor_open(&slot->cursors[slot->cursor_count], terms, ordinal);
+            cursor_open(&slot->cursors[slot->cursor_count], terms, ordinal, m->scorer.field);
             slot->cost += slot->cursors[slot->cursor_count++].list.doc_freq;
         }
     }
@@ -296,7 +324,7 @@ static status open_slots(phrase_matcher *m, const field_terms *terms, const quer
     if (m->slots == NULL || m->words == NULL)
         return error_no_memory(m->context->err);
     for (size_t i = 0; i < m->count; i++) {
-        if (!slot_open(&m->slots[i], memory, terms, slots[i].terms))
+        if (!slot_open(&m->slots[i], m, terms, slots[i].terms))
             return error_no_memory(m->context->err);
         if (m->slots[i].cursor_count == 0)
             return STATUS_DONE;

@@ -98,7 +98,7 @@ static size_t term_list(matcher *base, window w, float floor, uint32_t *docs, fl
             from = pass_weak_blocks(m, from, w.end, floor);
         if (from >= w.end || cursor_seek(c, from) >= w.end)
             break;
-        const uint32_t stop = c->last < w.end ? c->list.count : block_search(c->list.docs, c->at, w.end);
+        const uint32_t stop = cursor_stop_at(c, w.end);
         const uint32_t run = stop - c->at;
         memcpy(docs + count, c->list.docs + c->at, run * sizeof *docs);
         if (scores != NULL)
@@ -167,7 +167,7 @@ status match_term(matcher **out, matcher_context *context, const field_terms *te
     term_matcher *m = arena_alloc(&context->memory, sizeof *m);
     if (m == NULL)
         return error_no_memory(context->err);
-    cursor_open(&m->cursor, terms, ordinal);
+    cursor_open(&m->cursor, terms, ordinal, scorer != NULL ? scorer->field : NULL);
     const uint32_t doc_freq = m->cursor.list.doc_freq;
     m->base = (matcher){.ops = &ops, .cost = doc_freq, .least = doc_freq, .counted = true};
     m->frequent = m->cursor.list.block_count > 1 && doc_freq > context->doc_count / FREQUENT_ONE_IN;
@@ -177,10 +177,8 @@ status match_term(matcher **out, matcher_context *context, const field_terms *te
     m->scorer = scorer != NULL ? *scorer : (bm25){0};
 
     if (scorer != NULL && terms->is_text) {
-        impacts limits;
-        postings_term_impacts(&limits, &m->cursor.list);
         m->base.varies = true;
-        m->base.ceiling = bm25_bound(*scorer, &limits);
+        m->base.ceiling = cursor_block_bound(&m->cursor, *scorer, m->cursor.list.block_count);
     } else if (scorer != NULL) {
         m->base.ceiling = bm25_score(*scorer, 1.0F, BM25_NORM_OF_ONE);
     }

@@ -138,12 +138,10 @@ static uint32_t occurrences(uint32_t positions[TOKENS_MAX], const model_row *r, 
     return text ? count : (uint32_t)(r->tags >> word & 1);
 }
 
-static bool is_bounded(const impacts *bounds, uint32_t freq, uint8_t norm)
+static bool is_bounded(impacts bounds, uint32_t freq, uint8_t norm, float mean_length)
 {
-    for (uint32_t i = 0; i < bounds->count; i++)
-        if (bounds->freqs[i] >= freq && bounds->norms[i] <= norm)
-            return true;
-    return false;
+    return (bounds.freq >= freq && bounds.norm <= norm) ||
+           (float)freq * norm_strength(norm, mean_length) <= bounds.others;
 }
 
 static void check_posting(postings *p, uint32_t index, const field_terms *terms, const uint32_t *positions,
@@ -156,11 +154,9 @@ static void check_posting(postings *p, uint32_t index, const field_terms *terms,
     uint32_t got[TOKENS_MAX];
     postings_positions(got, p, index);
     assert_memory_equal(got, positions, freq * sizeof *got);
-    impacts bounds;
-    postings_block_impacts(&bounds, p, p->block);
-    assert_true(is_bounded(&bounds, freq, terms->norms[p->docs[index]]));
-    postings_term_impacts(&bounds, p);
-    assert_true(is_bounded(&bounds, freq, terms->norms[p->docs[index]]));
+    const uint8_t norm = terms->norms[p->docs[index]];
+    assert_true(is_bounded(postings_impacts(p, p->block), freq, norm, terms->mean_length));
+    assert_true(is_bounded(postings_impacts(p, p->block_count), freq, norm, terms->mean_length));
 }
 
 static void check_leaps(const field_terms *terms, uint32_t ordinal, const uint64_t *expected, uint32_t doc_count,

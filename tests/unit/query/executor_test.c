@@ -44,10 +44,10 @@ static uint16_t some_word(void)
     return (uint16_t)(pow(VOCABULARY + 1, (double)below(1000) / 1000) - 1);
 }
 
-static void make_row(model_row *r, size_t number)
+static void make_row(model_row *r, size_t number, size_t home)
 {
     snprintf(r->id, sizeof r->id, "%06u", (unsigned)(number % ROWS));
-    r->word_count = below(10) == 0 ? below(WORDS_MAX) : below(9);
+    r->word_count = below(10) == 0 ? below(WORDS_MAX) : below(home == 1 ? 4 : 11);
     for (size_t i = 0; i < r->word_count; i++)
         r->words[i] = some_word();
     r->rising = (int64_t)(number + below(50));
@@ -80,7 +80,7 @@ static void count_words(const model_row *r)
     }
 }
 
-/* Segment 0 is large and whole, 1 has deletes, and 2 is tiny. Their keys interleave. */
+/* Segment 0 is large and whole, 1 has deletes and shorter texts, and 2 is tiny. Their keys interleave. */
 static int setup(void **state)
 {
     (void)state;
@@ -103,8 +103,8 @@ static int setup(void **state)
     buffer json = {0};
     for (size_t i = 0; i < ROWS; i++) {
         model_row *r = &world.rows[i];
-        make_row(r, i);
         const size_t home = below(500) == 0 ? 2 : below(10) < 3;
+        make_row(r, i, home);
         r->live = home != 1 || below(4) != 0;
         if (r->live) {
             count_words(r);
