@@ -42,6 +42,10 @@ static void a_config_file_gives_flags_that_the_command_line_overrides(void **sta
     shell_expect(sh, 2, "rowbridge tables --config typo.json", "typo.json", "did you mean --listen?");
     shell_file(sh, "list.json", "{\"index-url\": [\"a\"]}");
     shell_expect(sh, 2, "rowbridge tables --config list.json", "[index-url] must be a string");
+    shell_file(sh, "replica.json", "{\"read-only\": true}");
+    shell_file(sh, "writer.json", "{\"read-only\": false}");
+    shell_expect(sh, 0, "rowbridge put t 2 '{}' --config writer.json", "created");
+    shell_expect(sh, 1, "rowbridge put t 3 '{}' --config replica.json", "read-only");
     shell_file(sh, "claim.json", "{\"index-claim\": true}");
     shell_expect(sh, 2, "rowbridge tables --config claim.json", "cannot be given in a config file");
     shell_expect(sh, 1, "rowbridge tables --config absent.json", "absent.json");
