@@ -34,11 +34,10 @@ int shell_run(shell *sh, const char *command)
 {
     /* A sanitizer's report must not pass for the exit status 1 of an ordinary failure. */
     buffer_clear(&sh->output);
-    buffer_printf(
-        &sh->output,
-        "exec 2>&1 </dev/null; cd '%s'; rowbridge() { '%s' \"$@\"; }; unset ROWBRIDGE_URL ROWBRIDGE_INDEX_URL; "
-        "export ROWBRIDGE_DATA=data ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99; %s",
-        sh->dir, ROWBRIDGE_PROGRAM, command);
+    buffer_printf(&sh->output,
+                  "exec 2>&1 </dev/null; cd '%s'; PATH=$(dirname '%s'):$PATH; unset ROWBRIDGE_URL ROWBRIDGE_INDEX_URL; "
+                  "export ROWBRIDGE_DATA=data ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99; %s",
+                  sh->dir, ROWBRIDGE_PROGRAM, command);
     FILE *child = popen(buffer_string(&sh->output), "r");
     require(child != NULL);
     buffer_clear(&sh->output);
