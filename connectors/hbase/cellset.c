@@ -35,7 +35,7 @@ static bool take_field(message_field *out, slice *message)
 /* False if the message is malformed; if not, a second walk needs no checks. */
 static bool count_fields(size_t *count, slice message, uint64_t tag)
 {
-    message_field field;
+    message_field field = {0};
     for (*count = 0; message.size > 0; *count += field.tag == tag) {
         if (!take_field(&field, &message))
             return false;
@@ -60,7 +60,7 @@ static bool settle_row(const hbase_row *r)
 
 static bool read_cell(hbase_cell *out, slice message)
 {
-    for (message_field field; message.size > 0;) {
+    for (message_field field = {0}; message.size > 0;) {
         if (!take_field(&field, &message))
             return false;
         if (field.tag == TAG_COLUMN)
@@ -80,7 +80,7 @@ static status read_row(hbase_row *out, arena *memory, slice message, error_info 
         return malformed(err);
     if ((out->cells = arena_array(memory, hbase_cell, count)) == NULL)
         return error_no_memory(err);
-    for (message_field field; take_field(&field, &message);) {
+    for (message_field field = {0}; take_field(&field, &message);) {
         if (field.tag == TAG_KEY)
             out->key = field.bytes;
         else if (field.tag == TAG_CELL && !read_cell(&out->cells[out->count++], field.bytes))
@@ -98,7 +98,7 @@ status cellset_read_protobuf(hbase_rows *out, arena *memory, slice body, error_i
     if (out->items == NULL || !arena_copy(&body, memory, body))
         return error_no_memory(err);
     status rc = STATUS_OK;
-    for (message_field field; rc == STATUS_OK && take_field(&field, &body);) {
+    for (message_field field = {0}; rc == STATUS_OK && take_field(&field, &body);) {
         if (field.tag == TAG_ROW)
             rc = read_row(&out->items[out->count++], memory, field.bytes, err);
     }

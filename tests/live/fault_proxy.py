@@ -1,8 +1,10 @@
-"""A loopback server in front of the real OpenSearch. It passes requests on, unless a test's `fault` steps in."""
+"""A loopback server in front of a real peer. It passes requests on, unless a test's `fault` steps in."""
 import http.client
 import http.server
 import json
+import pathlib
 import ssl
+import subprocess
 import threading
 import urllib.parse
 from typing import Any, Callable, NamedTuple, Optional
@@ -31,16 +33,40 @@ class Request(NamedTuple):
         return self._replace(body="".join(json.dumps(line) + "\n" for line in lines).encode())
 
 
-def forward(url: str, request: Request) -> tuple:
-    """The server's (status, JSON)."""
+def certificate(folder: pathlib.Path, name: str, alternative_name: str) -> tuple:
+    """A self-signed certificate, which is its own authority, and a server's context for it."""
+    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", f"/CN={name}",
+                    "-addext", f"subjectAltName={alternative_name}", "-keyout", key, "-out", cert],
+                   check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cert, key)
+    return str(cert), context
+
+
+class Raw(NamedTuple):
+    """An answer that need not be JSON."""
+    status: int
+    headers: dict
+    body: bytes
+
+
+def forward_raw(url: str, request: Request) -> Raw:
     connection = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc, timeout=300)
     try:
-        headers = {"Content-Type": request.headers["Content-Type"]}
+        headers = {name: value for name, value in request.headers.items() if name in ("Accept", "Content-Type")}
         connection.request(request.method, request.path, request.body or None, headers)
         response = connection.getresponse()
-        return response.status, json.loads(response.read() or "null")
+        kept = {name: value for name, value in response.getheaders() if name in ("Content-Type", "Location")}
+        return Raw(response.status, kept, response.read())
     finally:
         connection.close()
+
+
+def forward(url: str, request: Request) -> tuple:
+    """The server's (status, JSON)."""
+    answer = forward_raw(url, request)
+    return answer.status, json.loads(answer.body or "null")
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -57,13 +83,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if answer is CUT:
             self.close_connection = True
             return
-        status, reply = answer
-        text = b"" if reply is None else json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(text)))
+        if not isinstance(answer, Raw):
+            text = b"" if answer[1] is None else json.dumps(answer[1]).encode()
+            answer = Raw(answer[0], {"Content-Type": "application/json"}, text)
+        self.send_response(answer.status)
+        for name, value in {**answer.headers, "Content-Length": str(len(answer.body))}.items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(text)
+        self.wfile.write(answer.body)
 
     do_GET = do_PUT = do_POST = do_DELETE = relay
 
@@ -72,7 +99,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class FaultProxy(http.server.ThreadingHTTPServer):
-    """`fault(request)` gives (status, JSON), or CUT, or None to pass the request on."""
+    """`fault(request)` gives (status, JSON), a Raw, or CUT, or None to pass the request on."""
 
     def __init__(self, upstream: str, tls: Optional[ssl.SSLContext] = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
@@ -106,3 +133,10 @@ class FaultProxy(http.server.ThreadingHTTPServer):
     def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
+
+
+class GatewayProxy(FaultProxy):
+    """The same in front of HBase's gateway."""
+
+    def forward(self, request: Request) -> Raw:
+        return forward_raw(self.upstream, request)

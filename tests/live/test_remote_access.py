@@ -2,28 +2,16 @@
 import base64
 import json
 import os
-import ssl
 import subprocess
 
 import pytest
 
 from bridge import Table
-from fault_proxy import FaultProxy
+from fault_proxy import FaultProxy, certificate
 from harness import Server
 
 SECRET = "s3cr3t-Zq9"
 BASIC = "Basic " + base64.b64encode(f"ann:{SECRET}".encode()).decode()
-
-
-def certificate(folder, name, alternative_name):
-    """A self-signed certificate, which is its own authority, and a server's context for it."""
-    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", f"/CN={name}",
-                    "-addext", f"subjectAltName={alternative_name}", "-keyout", key, "-out", cert],
-                   check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
-    return str(cert), context
 
 
 def refusal(table):

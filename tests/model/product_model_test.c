@@ -1,9 +1,11 @@
 /* The whole product, through its routes, against a naive table: random writes, flushes, compactions, restarts
- * and ticks of the clock, with random gets, scans and searches, each search on every plan. */
+ * and ticks of the clock, with random gets, scans and searches, each search on every plan.
+ * With ROWBRIDGE_TEST_ROWS_URL set, the rows are in the HBase of that gateway. */
 #include "tests/support/client.h"
 #include "tests/support/fault_env.h"
 #include "tests/support/product_model.h"
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { STEPS = 400, REMOTE_STEPS = 120, ALL_FIELDS = (1 << MODEL_FIELDS) - 1, DOCUMENT_FIELDS = (1 << MODEL_RAW) - 1 };
 
@@ -414,12 +416,18 @@ static void run_model(model_key key, bool has_ttl, const char *bloom)
 {
     machine = fault_env_create();
     env *e = fault_env_base(machine);
-    c = client_open(&(client_options){.env = e, .dir = "/data"});
+    const char *hbase_url = getenv("ROWBRIDGE_TEST_ROWS_URL");
+    /* HBase would take writes from the machine's usual past for expired. */
+    if (hbase_url != NULL)
+        fault_env_set_clock(machine, env_posix()->now_ms(env_posix()));
+    c = client_open(&(client_options){.env = e, .dir = "/data", .hbase_url = hbase_url});
     table = (model_table){.key = key, .has_ttl = has_ttl, .now_ms = e->now_ms(e)};
     r = rng_start(1 + 2 * key + has_ttl);
-    model_add_definition(fresh(&body), &table, bloom);
+    model_add_definition(fresh(&body), &table, bloom,
+                         hbase_url != NULL ? client_format(c, "'hbase':{'table':'model_%" PRId64 "'},", table.now_ms)
+                                           : "");
     client_expect(c, 200, "PUT /m", buffer_string(&body));
-    for (int step = 0; step < (client_index_is_remote(c) ? REMOTE_STEPS : STEPS); step++)
+    for (int step = 0; step < (client_index_is_remote(c) || hbase_url != NULL ? REMOTE_STEPS : STEPS); step++)
         take_step();
     for (int number = 0; number < MODEL_ROWS; number++)
         check_get(number);

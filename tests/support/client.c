@@ -44,6 +44,7 @@ static void start_engine(client *c)
         .dir = c->options.dir,
         .index_url = client_index_is_remote(c) ? c->options.index_url : NULL,
         .index_prefix = client_index_is_remote(c) ? c->index_prefix : NULL,
+        .hbase_url = c->options.hbase_url,
         .index_claim = true, /* Tests put a copy in the folder's place. */
     };
     assert_ok(backends_open_engine(&c->engine, &options, &err));
@@ -172,7 +173,7 @@ void client_close(client *c)
     if (c == NULL)
         return;
     if (!c->shared && c->running) {
-        if (client_index_is_remote(c))
+        if (client_index_is_remote(c) || c->options.hbase_url != NULL)
             drop_tables(c);
         client_stop(c);
     }

@@ -26,6 +26,7 @@ typedef struct client_options {
     env *env;              /* In process only; NULL for the real one. */
     const char *dir;       /* The data folder, which then is the caller's to remove. */
     const char *index_url; /* Overrides ROWBRIDGE_TEST_INDEX_URL; "" for the embedded index. */
+    const char *hbase_url; /* In process only: the tables are kept there, and client_close drops them. */
     bool serve;            /* Start `rowbridge serve` as a child, and call it over HTTP. */
 } client_options;
 

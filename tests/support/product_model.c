@@ -24,7 +24,7 @@ int model_row_at(const model_table *t, int rank)
     return rank % MODEL_DEVS * MODEL_TIMES + MODEL_TIMES - 1 - rank / MODEL_DEVS;
 }
 
-void model_add_definition(buffer *out, const model_table *t, const char *bloom)
+void model_add_definition(buffer *out, const model_table *t, const char *bloom, const char *more_settings)
 {
     static const char *const rowkeys[] = {
         [MODEL_KEY_ID] = "",
@@ -32,10 +32,10 @@ void model_add_definition(buffer *out, const model_table *t, const char *bloom)
         [MODEL_KEY_TIME_FIRST] =
             "'rowkey':{'style':'text','parts':['ts desc','dev'],'salt':{'buckets':5,'on':['dev'],'hash':'java'}},"};
     buffer_printf(out,
-                  "{'settings':{%s%s'families':{'d':{'bloom':'%s'},'x':{'bloom':'%s'},'y':{'bloom':'rowcol'}}},"
+                  "{'settings':{%s%s%s'families':{'d':{'bloom':'%s'},'x':{'bloom':'%s'},'y':{'bloom':'rowcol'}}},"
                   "'mappings':{'properties':{'dev':{'type':'keyword'},'ts':{'type':'date'},'n':{'type':'long'},"
                   "'price':{'type':'double'},'msg':{'type':'text'},'tag':{'type':'keyword','column':'x:tag'}}}}",
-                  rowkeys[t->key], t->has_ttl ? "'ttl':'60s'," : "", bloom, bloom);
+                  more_settings, rowkeys[t->key], t->has_ttl ? "'ttl':'60s'," : "", bloom, bloom);
 }
 
 void model_add_id(buffer *out, const model_table *t, int number)

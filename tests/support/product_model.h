@@ -54,7 +54,7 @@ int64_t model_time(int number);
 int model_row_at(const model_table *t, int rank); /* The row that comes so in key order. */
 
 /* These append text, with ' for ". */
-void model_add_definition(buffer *out, const model_table *t, const char *bloom);
+void model_add_definition(buffer *out, const model_table *t, const char *bloom, const char *more_settings);
 void model_add_id(buffer *out, const model_table *t, int number);
 /* An object of the key fields and those in `fields`: as a document, or else as the row API's cells. */
 void model_add_fields(buffer *out, const model_table *t, int number, unsigned fields, bool as_cells);
