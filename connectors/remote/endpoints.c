@@ -219,7 +219,8 @@ static void set_access(CURL *curl, const endpoints *service)
         /* Only when challenged: the server answers a ticket with a cookie, which is far cheaper to check. */
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, (long)(CURLAUTH_NEGOTIATE | CURLAUTH_ONLY));
         curl_easy_setopt(curl, CURLOPT_USERNAME, "");
-        curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
+        /* This turns cookies on; so does CURLOPT_COOKIEFILE, which libcurl 7.88 leaks at a reset. */
+        curl_easy_setopt(curl, CURLOPT_COOKIELIST, "");
     }
     if (service->ca_file != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, service->ca_file);

@@ -63,7 +63,7 @@ def is_put(request):
 
 def create(server, java, body, **hbase):
     table = Table(server, java.new_name())
-    settings = {**body.get("settings", {}), "hbase": {"poll_every": "1h", "verify_every": "1h", **hbase}}
+    settings = {**body.get("settings", {}), "hbase": {"poll_interval": "1h", "verify_interval": "1h", **hbase}}
     table.call("PUT", "", {**body, "settings": settings})
     return table
 
