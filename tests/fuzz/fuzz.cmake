@@ -1,5 +1,6 @@
 # fuzz_test replays the seeds in any build. The fuzzer needs clang, and fuzzer-no-link among the sanitizers.
-add_library(fuzz_targets STATIC tests/fuzz/targets.c tests/fuzz/values.c tests/fuzz/requests.c tests/fuzz/files.c)
+add_library(fuzz_targets STATIC tests/fuzz/targets.c tests/fuzz/values.c tests/fuzz/requests.c tests/fuzz/files.c
+    tests/fuzz/hbase.c)
 target_link_libraries(fuzz_targets PUBLIC test_support)
 target_link_libraries(fuzz_test PRIVATE fuzz_targets)
 

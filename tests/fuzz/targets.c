@@ -3,21 +3,14 @@
 #include "tests/support/schemas.h"
 
 const fuzz_target fuzz_targets[] = {
-    {"json", fuzz_json, false},
-    {"dates", fuzz_dates, false},
-    {"keys", fuzz_keys, false},
-    {"schema", fuzz_schema, true},
-    {"analysis", fuzz_analysis, false},
-    {"import", fuzz_import, false},
-    {"search", fuzz_search, true},
-    {"query_string", fuzz_query_string, false},
-    {"filter", fuzz_filter, false},
-    {"routes", fuzz_routes, false},
-    {"log", fuzz_log, false},
-    {"sorted", fuzz_sorted, false},
-    {"segment", fuzz_segment, false},
-    {"restore", fuzz_restore, false},
-    {NULL, NULL, false},
+    {"json", fuzz_json, false},         {"dates", fuzz_dates, false},
+    {"keys", fuzz_keys, false},         {"schema", fuzz_schema, true},
+    {"analysis", fuzz_analysis, false}, {"import", fuzz_import, false},
+    {"search", fuzz_search, true},      {"query_string", fuzz_query_string, false},
+    {"filter", fuzz_filter, false},     {"routes", fuzz_routes, false},
+    {"log", fuzz_log, false},           {"sorted", fuzz_sorted, false},
+    {"segment", fuzz_segment, false},   {"restore", fuzz_restore, false},
+    {"hbase", fuzz_hbase, false},       {NULL, NULL, false},
 };
 
 arena fuzz_memory;

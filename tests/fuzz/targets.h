@@ -19,7 +19,7 @@ extern const fuzz_target fuzz_targets[]; /* Ends with a NULL name. */
 
 fuzz_function fuzz_json, fuzz_dates, fuzz_keys, fuzz_schema, fuzz_analysis, fuzz_import;
 fuzz_function fuzz_search, fuzz_query_string, fuzz_filter, fuzz_routes, fuzz_restore;
-fuzz_function fuzz_log, fuzz_sorted, fuzz_segment;
+fuzz_function fuzz_log, fuzz_sorted, fuzz_segment, fuzz_hbase;
 
 void fuzz_each_seed(const fuzz_target *target, fuzz_function *visit);
 
