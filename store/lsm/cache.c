@@ -67,7 +67,7 @@ static bool note_miss(const block_cache *cache, shard *s, block_slot *slot, cach
         s->epoch_misses = 0;
         s->epoch++;
     }
-    const bool keep = again || claim == CACHE_ALWAYS || (claim == CACHE_IF_ROOM && !full);
+    const bool keep = claim == CACHE_ALWAYS || !full || again;
     if (keep && full && s->hand != NULL) {
         /* What the eviction will touch arrives while the block is decompressed. */
         __builtin_prefetch(s->hand->next);

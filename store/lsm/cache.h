@@ -24,8 +24,7 @@ typedef struct block_slot {
  * saves, and displaces those that are. */
 typedef enum cache_claim {
     CACHE_ALWAYS,
-    CACHE_IF_ROOM,  /* Or else as the next. */
-    CACHE_IF_AGAIN, /* If it was last missed so lately that it would still have been there. */
+    CACHE_IF_USEFUL, /* If there is room, or if it was last missed so lately that it would still have been there. */
     CACHE_NEVER,
 } cache_claim;
 

@@ -135,7 +135,7 @@ static status unpack_piece(decompressor *d, block **out)
     return STATUS_OK;
 }
 
-status decompressor_unpack(decompressor *d, block **out, slice stored, uint32_t entry_count, const column_set *unneeded)
+status decompressor_unpack(decompressor *d, block **out, slice stored, uint32_t entry_count, block_order *order)
 {
     *out = NULL;
     slice noise, bulk_frame;
@@ -146,8 +146,11 @@ status decompressor_unpack(decompressor *d, block **out, slice stored, uint32_t 
         return rc != STATUS_OK ? rc : unpack_piece(d, out);
 
     untransposer u;
-    if (!untranspose_begin(&u, buffer_slice(&d->body), entry_count, unneeded))
+    if (!untranspose_begin(&u, buffer_slice(&d->body), entry_count, order->unneeded))
         return STATUS_CORRUPT;
+    order->to_keep &= !untranspose_is_partial(&u) || u.needs_bulk;
+    if (order->to_keep)
+        untranspose_want_all(&u);
     if (u.needs_bulk)
         rc = decompress(d, &d->bulk, bulk_frame);
     if (rc == STATUS_OK)

@@ -35,8 +35,13 @@ decompressor *decompressor_borrow(decompressor_pool *pool, file_dictionary *dict
 void decompressor_return(decompressor_pool *pool, decompressor *d);
 void decompressor_pool_free(decompressor_pool *pool);
 
+typedef struct block_order {
+    const column_set *unneeded; /* Columns that may be left out; may be NULL. */
+    /* The cache would take the block, if it is whole. Cleared if the columns that are needed cost so little to make
+     * that a whole block would be no faster to read. */
+    bool to_keep;
+} block_order;
+
 /* `stored` lacks its checksum, and is followed by BLOCK_SLACK_BYTES that may be read. `entry_count` is 0 for a piece.
- * The columns of `unneeded`, which may be NULL, may be left out. STATUS_CORRUPT or STATUS_NO_MEMORY, with no
- * message. */
-status decompressor_unpack(decompressor *d, block **out, slice stored, uint32_t entry_count,
-                           const column_set *unneeded);
+ * STATUS_CORRUPT or STATUS_NO_MEMORY, with no message. */
+status decompressor_unpack(decompressor *d, block **out, slice stored, uint32_t entry_count, block_order *order);

@@ -101,19 +101,19 @@ static status read_stored(sorted_file *file, slice *out, decompressor *d, const 
 }
 
 static status unpack_stored(sorted_file *file, block **out, decompressor *d, const block_slot *slot, slice stored,
-                            const column_set *unneeded, error_info *err)
+                            block_order *order, error_info *err)
 {
     stored.size -= SORTED_CHECKSUM_BYTES;
     status rc = STATUS_CORRUPT;
     if (sorted_block_checksum(stored, file->summary.number, slot->offset) == load_u32le(stored.data + stored.size))
-        rc = decompressor_unpack(d, out, stored, slot->entry_count, unneeded);
+        rc = decompressor_unpack(d, out, stored, slot->entry_count, order);
     if (rc == STATUS_CORRUPT)
         return error_set(err, rc, "%s: the block at offset %" PRIu32 " is damaged", file->handle->path, slot->offset);
     return rc == STATUS_OK ? STATUS_OK : error_no_memory(err);
 }
 
 static status load_block(sorted_file *file, block **out, const block_slot *slot, block_purpose purpose,
-                         const column_set *unneeded, error_info *err)
+                         block_order *order, error_info *err)
 {
     decompressor *d = decompressor_borrow(&file->shared->decompressors, file->catalog->dictionary);
     if (d == NULL)
@@ -121,19 +121,11 @@ static status load_block(sorted_file *file, block **out, const block_slot *slot,
     slice stored;
     status rc = read_stored(file, &stored, d, slot, purpose, err);
     if (rc == STATUS_OK)
-        rc = unpack_stored(file, out, d, slot, stored, unneeded, err);
+        rc = unpack_stored(file, out, d, slot, stored, order, err);
     if (rc != STATUS_OK)
         d->stored_file = 0; /* The next read may go better. */
     decompressor_return(&file->shared->decompressors, d);
     return rc;
-}
-
-/* A block that lacks columns is quick to make, but of no use to the cache. */
-static cache_claim claim_of(const block_reader *reader, block_purpose purpose)
-{
-    if (reader->once)
-        return CACHE_NEVER;
-    return purpose < BLOCK_FOR_SEEK ? CACHE_ALWAYS : reader->unneeded != NULL ? CACHE_IF_AGAIN : CACHE_IF_ROOM;
 }
 
 status sorted_file_read(sorted_file *file, block **out, uint64_t number, block_purpose purpose, block_reader *reader,
@@ -145,16 +137,17 @@ status sorted_file_read(sorted_file *file, block **out, uint64_t number, block_p
         return error_set(err, STATUS_CORRUPT, "%s: a row names block %" PRIu64 ", which is not a piece",
                          file->handle->path, number);
     block_slot *slot = &catalog->slots[number];
-    bool keep;
+    const cache_claim claim = reader->once ? CACHE_NEVER : purpose < BLOCK_FOR_SEEK ? CACHE_ALWAYS : CACHE_IF_USEFUL;
+    block_order order = {.unneeded = reader->unneeded};
     reader->blocks_read++;
-    *out = block_cache_get(file->shared->cache, slot, claim_of(reader, purpose), &keep);
+    *out = block_cache_get(file->shared->cache, slot, claim, &order.to_keep);
     if (*out != NULL && purpose >= BLOCK_FOR_SEEK)
         prefetch_bytes(*out, (*out)->size < 2 * BLOCK_BYTES ? block_memory_bytes(*out) : BLOCK_BYTES);
     if (*out != NULL)
         return STATUS_OK;
     reader->cache_misses++;
-    const status rc = load_block(file, out, slot, purpose, keep ? NULL : reader->unneeded, err);
-    if (rc == STATUS_OK && keep)
+    const status rc = load_block(file, out, slot, purpose, &order, err);
+    if (rc == STATUS_OK && order.to_keep)
         block_cache_put(file->shared->cache, slot, *out);
     return rc;
 }

@@ -53,6 +53,16 @@ bool untranspose_begin(untransposer *u, slice body, uint32_t entry_count, const 
     return true;
 }
 
+bool untranspose_is_partial(const untransposer *u)
+{
+    return (size_t)__builtin_popcountll(u->wanted) < u->column_count;
+}
+
+void untranspose_want_all(untransposer *u)
+{
+    u->wanted = u->column_count > 0 ? transpose_all_rows(u->column_count) : 0;
+}
+
 /* Where each value of a block lies, found column by column so that they can be copied row by row. */
 typedef struct value_table {
     slice noise, body, bulk; /* What is left of each. */

@@ -275,9 +275,10 @@ static void a_full_cache_takes_only_whole_blocks_that_are_scanned_again(void **s
     misses_of_scan(&whole, "", "k030000", cells);
     assert_int_equal(misses_of_scan(&whole, "", "k001000", cells), 0); /* The long scan did not push these out. */
 
-    assert_int_equal(misses_of_scan(&narrow, "k035001", "k035002", "f:a=1"), 1);
-    assert_int_equal(misses_of_scan(&narrow, "k035001", "k035002", cells), 1);
-    assert_int_equal(misses_of_scan(&whole, "k035001", "k035002", cells), 0);
+    for (int i = 0; i < 3; i++) {
+        assert_int_equal(misses_of_scan(&narrow, "k038001", "k038002", "f:a=1"), 1);
+        assert_int_equal(misses_of_scan(&whole, "k035001", "k035002", cells), i < 2);
+    }
 }
 
 static void it_flushes_when_full_and_when_idle(void **state)
