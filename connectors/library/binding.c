@@ -167,8 +167,10 @@ static status fill_members(void *record, const binding *b, const schema *s, cons
 static status fill_extra(void *record, const member *m, binding_extra extra, const schema *s, const row *r,
                          double score, member_space *space, error_info *err)
 {
-    if (extra == EXTRA_KEY)
-        return member_set(record, m, &(cell){.type = CELL_BYTES, .value = r->key}, space, err);
+    if (extra == EXTRA_KEY) {
+        member_lend_bytes(record, m, r->key);
+        return STATUS_OK;
+    }
     if (extra == EXTRA_SCORE && m->type == ROWBRIDGE_FLOAT) {
         const float narrow = (float)score;
         memcpy((char *)record + m->offset, m->size == sizeof narrow ? (const void *)&narrow : &score, m->size);

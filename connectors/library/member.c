@@ -306,7 +306,7 @@ static status set_bytes(void *record, const member *m, const cell *c, slice byte
     if ((m->type != ROWBRIDGE_BYTES || !lasts) && !arena_copy(&bytes, memory, bytes))
         return error_no_memory(err);
     if (m->type == ROWBRIDGE_BYTES)
-        memcpy(at, &(rowbridge_bytes){bytes.data, bytes.size}, sizeof(rowbridge_bytes));
+        member_lend_bytes(record, m, bytes);
     else
         memcpy(at, (const void *)&bytes.data, sizeof bytes.data);
     return STATUS_OK;
@@ -330,7 +330,7 @@ static status set_decoded(void *record, const member *m, const cell *c, member_s
     return rc != STATUS_OK ? rc : set_bytes(record, m, c, buffer_slice(&space->scratch), false, space->memory, err);
 }
 
-status member_set(void *record, const member *m, const cell *c, member_space *space, error_info *err)
+status member_convert(void *record, const member *m, const cell *c, member_space *space, error_info *err)
 {
     if (c->type != CELL_BYTES || m->field == NULL || !m->field->has_own_column)
         return set_decoded(record, m, c, space, err);

@@ -32,5 +32,19 @@ typedef struct member_space {
     buffer scratch;
 } member_space;
 
+/* For member_set. */
+status member_convert(void *record, const member *m, const cell *c, member_space *space, error_info *err);
+
+static inline void member_lend_bytes(void *record, const member *m, slice bytes)
+{
+    memcpy((uint8_t *)record + m->offset, &(rowbridge_bytes){bytes.data, bytes.size}, sizeof(rowbridge_bytes));
+}
+
 /* Bytes point into the cell, and strings into the space. */
-status member_set(void *record, const member *m, const cell *c, member_space *space, error_info *err);
+static inline status member_set(void *record, const member *m, const cell *c, member_space *space, error_info *err)
+{
+    if (m->type != ROWBRIDGE_BYTES || (c->type != CELL_STRING && (c->type != CELL_BYTES || m->field != NULL)))
+        return member_convert(record, m, c, space, err);
+    member_lend_bytes(record, m, c->value);
+    return STATUS_OK;
+}

@@ -31,23 +31,33 @@ void rowbridge_memory_free(rowbridge_memory *memory)
 
 /* A call's arguments may be the last one's results, so each call is done with them before it resets the memory. */
 
+/* Leaves the stored key in memory->text. */
+static status resolve_key(const schema **s, rowbridge_table *t, rowbridge_key key, rowbridge_memory *memory,
+                          error_info *err)
+{
+    buffer given = memory->space.scratch;
+    buffer_clear(&given);
+    buffer_add(&given, library_key_bytes(key));
+    const bool is_stored = key.kind == ROWBRIDGE_KEY_STORED;
+    memory->space.scratch = is_stored ? memory->text : given;
+    memory->text = is_stored ? given : memory->text;
+    arena_reset(&memory->of_call);
+    *s = library_key_schema(t, &memory->of_call);
+    if (*s == NULL || given.failed)
+        return error_no_memory(err);
+    if (is_stored)
+        return STATUS_OK;
+    buffer_clear(&memory->text);
+    const status rc = key_from_id(&memory->text, &(*s)->key, buffer_slice(&given), err);
+    return rc == STATUS_INVALID ? STATUS_NOT_FOUND : rc != STATUS_OK ? rc : buffer_status(&memory->text, err);
+}
+
 static status get_record(rowbridge_table *t, void *record, rowbridge_key key, rowbridge_memory *memory, error_info *err)
 {
-    buffer_clear(&memory->space.scratch);
-    buffer_add(&memory->space.scratch, library_key_bytes(key));
-    arena_reset(&memory->of_call);
-    const schema *s = library_key_schema(t, &memory->of_call);
-    if (s == NULL || memory->space.scratch.failed)
-        return error_no_memory(err);
-    buffer_clear(&memory->text);
-    status rc = STATUS_OK;
-    if (key.kind == ROWBRIDGE_KEY_STORED)
-        buffer_add(&memory->text, buffer_slice(&memory->space.scratch));
-    else
-        rc = key_from_id(&memory->text, &s->key, buffer_slice(&memory->space.scratch), err);
-    if (rc != STATUS_OK || memory->text.failed)
-        return rc == STATUS_INVALID ? STATUS_NOT_FOUND : error_no_memory(err);
-
+    const schema *s;
+    status rc = resolve_key(&s, t, key, memory, err);
+    if (rc != STATUS_OK)
+        return rc;
     rows_store *store = table_store(t->table);
     const rows_read read = {.columns = t->binding.columns};
     row r;

@@ -1,6 +1,9 @@
 #include "store/lsm/block.h"
 #include "store/lsm/blooms.h"
+#include "store/lsm/prefetch.h"
 #include <stdlib.h>
+
+enum { ENTRY_PREFETCH_BYTES_MAX = 1024 };
 
 void block_add_entry(buffer *out, slice key, const fragment *f)
 {
@@ -71,7 +74,13 @@ bool block_spans(const block *b, slice key)
 bool block_find(const block *b, fragment *out, slice key, uint64_t key_hash)
 {
     for (uint32_t i = 0; i < b->entry_count; i++) {
-        if (b->entries[i].tag == (uint16_t)key_hash && slice_equal(key_at(b, i), key)) {
+        if (b->entries[i].tag != (uint16_t)key_hash)
+            continue;
+        const size_t start = b->entries[i].offset;
+        const size_t size =
+            (i + 1 < b->entry_count ? b->entries[i + 1].offset : b->size) - start + CACHE_LINE_BYTES - 1;
+        prefetch_bytes(block_bytes(b).data + start, size < ENTRY_PREFETCH_BYTES_MAX ? size : ENTRY_PREFETCH_BYTES_MAX);
+        if (slice_equal(key_at(b, i), key)) {
             block_read(b, i, &key, out);
             return true;
         }

@@ -92,9 +92,10 @@ static rows_stats store_stats(rows_store *base)
                         .compactions = counters->compactions,
                         .blocks_read = counters->blocks_read,
                         .cache_misses = counters->cache_misses,
-                        .bloom_checks = counters->bloom_checks,
+
                         .bloom_skips = counters->bloom_skips,
                         .bloom_false_positives = counters->bloom_false_positives};
+    stats.bloom_checks = stats.bloom_skips + counters->bloom_passes;
     view *v = lsm_state_view(store, &stats.seq);
     const layout *l = v->layout;
     stats.flushed_seq = l->flushed_seq;

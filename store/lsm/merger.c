@@ -36,7 +36,7 @@ void lsm_merger_close(merger *m)
     free(m->sources);
 }
 
-static bool is_beyond(const traversal *pass, slice key)
+static inline bool is_beyond(const traversal *pass, slice key)
 {
     if (pass->reverse)
         return slice_compare(key, pass->range.low) < 0;
@@ -133,7 +133,7 @@ static status step_source(merger *m, merger_source *s, error_info *err)
 
 /* Moves live[position] back to its place among those after it, which are in order. Sources are few and
  * tend to win in streaks, so this takes fewer comparisons than a heap. True if it stays, tied with none. */
-static bool sink(merger *m, size_t position)
+static inline bool sink(merger *m, size_t position)
 {
     merger_source *s = m->live[position];
     bool stays_alone = true;

@@ -81,17 +81,26 @@ static status next_live_key(lsm_cursor *cursor, error_info *err)
     }
 }
 
+static status assemble_row(lsm_cursor *cursor, row *out, error_info *err)
+{
+    const fragment *newest = lsm_merger_newest(&cursor->merger);
+    const slice key = lsm_merger_key(&cursor->merger);
+    if (newest->kind == FRAGMENT_WHOLE && newest->directory.size == 0 && cursor->assembly.columns == NULL) {
+        *out = (row){key, newest->cells, newest->seq, newest->written_ms};
+        return STATUS_OK;
+    }
+    const status rc = lsm_merger_gather(&cursor->merger, &cursor->assembly, err);
+    out->key = key;
+    return rc != STATUS_OK ? rc : assembly_to_row(&cursor->assembly, out, cursor->expiry, err);
+}
+
 static status cursor_next(rows_cursor *base, row *out, error_info *err)
 {
     lsm_cursor *cursor = (lsm_cursor *)base;
     for (;;) {
         status rc = next_live_key(cursor, err);
         if (rc == STATUS_OK)
-            rc = lsm_merger_gather(&cursor->merger, &cursor->assembly, err);
-        if (rc == STATUS_OK)
-            rc = assembly_to_row(&cursor->assembly, out, cursor->expiry, err);
-        if (rc == STATUS_OK)
-            out->key = lsm_merger_key(&cursor->merger);
+            rc = assemble_row(cursor, out, err);
         if (rc != STATUS_NOT_FOUND)
             return rc;
     }

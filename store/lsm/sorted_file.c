@@ -68,7 +68,7 @@ status sorted_file_check_blooms(sorted_file *file, blooms_answer *out, const blo
     if (rc != STATUS_OK)
         return rc;
     *out = blooms_check(&file->catalog->blooms, query);
-    reader->bloom_checks += *out != BLOOMS_NOT_ASKED;
+    reader->bloom_passes += *out == BLOOMS_MAYBE;
     reader->bloom_skips += *out == BLOOMS_ABSENT;
     return STATUS_OK;
 }

@@ -37,7 +37,7 @@ typedef struct block_reader {
     bool once;                  /* Adds nothing to the cache. */
     const column_set *unneeded; /* As in rows_read. */
     uint64_t blocks_read, cache_misses;
-    uint64_t bloom_checks, bloom_skips, bloom_false_positives;
+    uint64_t bloom_passes, bloom_skips, bloom_false_positives;
 } block_reader;
 
 status sorted_file_open(sorted_file **out, const lsm_folder *folder, const file_summary *summary, error_info *err);

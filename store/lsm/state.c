@@ -47,7 +47,7 @@ void lsm_state_count(lsm_store *store, block_reader *reader)
         return;
     move_count(&store->counters.blocks_read, &reader->blocks_read);
     move_count(&store->counters.cache_misses, &reader->cache_misses);
-    move_count(&store->counters.bloom_checks, &reader->bloom_checks);
+    move_count(&store->counters.bloom_passes, &reader->bloom_passes);
     move_count(&store->counters.bloom_skips, &reader->bloom_skips);
     move_count(&store->counters.bloom_false_positives, &reader->bloom_false_positives);
 }

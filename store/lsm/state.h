@@ -20,7 +20,7 @@
 typedef struct lsm_counters {
     _Atomic uint64_t flushes, compactions;
     _Atomic uint64_t blocks_read, cache_misses;
-    _Atomic uint64_t bloom_checks, bloom_skips, bloom_false_positives;
+    _Atomic uint64_t bloom_passes, bloom_skips, bloom_false_positives;
 } lsm_counters;
 
 typedef struct lsm_store {

@@ -15,8 +15,8 @@ typedef struct lane_reader {
     key_walk walk;
     bool in_range;
     unsigned misses; /* Ranges sought since the last row. */
-    row current;
-    slice unsalted; /* Of `current`. */
+    row current;     /* In a merge. */
+    slice unsalted;  /* Of `current`. */
 } lane_reader;
 
 struct scan {
@@ -85,22 +85,28 @@ static status enter_next_range(scan *s, lane_reader *reader, error_info *err)
     return rc;
 }
 
-static status read_row(scan *s, lane_reader *reader, error_info *err)
+static inline status read_row(scan *s, lane_reader *reader, row *out, error_info *err)
 {
     for (;;) {
-        status rc = reader->in_range ? reader->cursor->next(reader->cursor, &reader->current, err) : STATUS_DONE;
-        if (rc == STATUS_OK && s->options.accepts && !s->options.accepts(s->options.context, reader->current.key))
+        status rc = reader->in_range ? reader->cursor->next(reader->cursor, out, err) : STATUS_DONE;
+        if (rc == STATUS_OK && s->options.accepts && !s->options.accepts(s->options.context, out->key))
             continue;
-        if (rc == STATUS_OK) {
+        if (rc == STATUS_OK)
             reader->misses = 0;
-            reader->unsalted = slice_drop(reader->current.key, reader->salt.size);
-        }
         if (rc != STATUS_DONE)
             return rc;
         rc = enter_next_range(s, reader, err);
         if (rc != STATUS_OK)
             return rc;
     }
+}
+
+static status read_for_merge(scan *s, lane_reader *reader, error_info *err)
+{
+    const status rc = read_row(s, reader, &reader->current, err);
+    if (rc == STATUS_OK)
+        reader->unsalted = slice_drop(reader->current.key, reader->salt.size);
+    return rc;
 }
 
 /* Adds the rest of the reader's lane to *count, up to `limit`. */
@@ -110,7 +116,7 @@ static status count_rows(scan *s, lane_reader *reader, uint64_t *count, uint64_t
     status rc = STATUS_OK;
     while (rc == STATUS_OK && *count < limit) {
         if (s->options.accepts != NULL) {
-            if ((rc = take_step(s, err)) == STATUS_OK && (rc = read_row(s, reader, err)) == STATUS_OK)
+            if ((rc = take_step(s, err)) == STATUS_OK && (rc = read_row(s, reader, &reader->current, err)) == STATUS_OK)
                 ++*count;
             continue;
         }
@@ -164,7 +170,7 @@ static status start_merge(scan *s, error_info *err)
             return rc;
     }
     for (size_t i = 0; i < s->reader_count; i++) {
-        const status rc = read_row(s, &s->readers[i], err);
+        const status rc = read_for_merge(s, &s->readers[i], err);
         if (rc == STATUS_OK)
             s->heap[s->heap_size++] = &s->readers[i];
         else if (rc != STATUS_DONE)
@@ -179,7 +185,7 @@ static status advance_merge(scan *s, error_info *err)
 {
     if (s->heap_size == 0)
         return STATUS_DONE;
-    const status rc = read_row(s, s->heap[0], err);
+    const status rc = read_for_merge(s, s->heap[0], err);
     if (rc == STATUS_DONE)
         s->heap[0] = s->heap[--s->heap_size];
     else if (rc != STATUS_OK)
@@ -190,13 +196,13 @@ static status advance_merge(scan *s, error_info *err)
     return STATUS_OK;
 }
 
-static status advance_in_turn(scan *s, error_info *err)
+static status advance_in_turn(scan *s, row *out, error_info *err)
 {
     lane_reader *reader = &s->readers[0];
-    status rc = s->lanes_started > 0 ? read_row(s, reader, err) : STATUS_DONE;
+    status rc = s->lanes_started > 0 ? read_row(s, reader, out, err) : STATUS_DONE;
     while (rc == STATUS_DONE && s->lanes_started < s->options.lanes.count) {
         start_next_lane(s, reader);
-        rc = read_row(s, reader, err);
+        rc = read_row(s, reader, out, err);
     }
     return rc;
 }
@@ -207,11 +213,10 @@ status scan_next(scan *s, row *out, error_info *err)
     if (rc != STATUS_OK)
         return rc;
     if (s->reader_count == 1)
-        rc = advance_in_turn(s, err);
-    else
-        rc = s->heap == NULL ? start_merge(s, err) : advance_merge(s, err);
+        return advance_in_turn(s, out, err);
+    rc = s->heap == NULL ? start_merge(s, err) : advance_merge(s, err);
     if (rc == STATUS_OK)
-        *out = s->heap == NULL ? s->readers[0].current : s->heap[0]->current;
+        *out = s->heap[0]->current;
     return rc;
 }
 
