@@ -71,6 +71,8 @@ typedef enum mutation_condition {
     CONDITION_NONE,   /* Writes blind, which is fastest: `previous_seq` is not set. */
     CONDITION_ANY,    /* Always holds, but sets `previous_seq`. */
     CONDITION_SEQ_IS, /* The row's seq is `expected_seq`; 0 means that it is absent. */
+    /* The mutation just before, of the same key, was written, and nothing since. A store may always fail it. */
+    CONDITION_FOLLOWS,
 } mutation_condition;
 
 typedef struct mutation {

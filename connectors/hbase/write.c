@@ -95,7 +95,7 @@ static status plan(run *r, mutation *m, slice given, const hbase_row *stored, bo
     if (rc != STATUS_OK)
         return rc;
     m->previous_seq = old.seq;
-    if (m->condition == CONDITION_SEQ_IS && m->expected_seq != old.seq)
+    if (m->condition == CONDITION_FOLLOWS || (m->condition == CONDITION_SEQ_IS && m->expected_seq != old.seq))
         return STATUS_OK;
     r->keys[r->count] = m->key;
     step *s = &r->steps[r->count++];

@@ -119,6 +119,20 @@ static status read_row(row *old, batch *b, const step *s, error_info *err)
     return rc == STATUS_NOT_FOUND ? STATUS_OK : rc;
 }
 
+/* Sets the cells that an update makes of `old`, which is NULL for no row, and whether it may leave them unwritten. */
+static status rewrite(mutation *m, bool *needless, batch *b, row_write *write, const row *old, error_info *err)
+{
+    const status rc = prepare_update(&b->preparer, write, old, err);
+    if (rc != STATUS_OK)
+        return rc;
+    if (!arena_copy(&m->cells, write->wants_cells ? b->results : &b->rows, buffer_slice(&b->preparer.doc.cells)))
+        return error_no_memory(err);
+    if (write->wants_cells)
+        write->cells = m->cells;
+    *needless = old != NULL && !write->always_write && document_cells_equal(old->cells, m->cells);
+    return STATUS_OK;
+}
+
 /* Each plan_* completes the mutation, or finishes the step with none. */
 
 static status plan_update(mutation *m, batch *b, step *s, error_info *err)
@@ -136,13 +150,10 @@ static status plan_update(mutation *m, batch *b, step *s, error_info *err)
         refuse_conflict(b, s, old.seq);
         return STATUS_OK;
     }
-    if ((rc = prepare_update(&b->preparer, write, old.seq ? &old : NULL, err)) != STATUS_OK)
+    bool needless = false;
+    if ((rc = rewrite(m, &needless, b, write, old.seq ? &old : NULL, err)) != STATUS_OK)
         return rc;
-    if (!arena_copy(&m->cells, write->wants_cells ? b->results : &b->rows, buffer_slice(&b->preparer.doc.cells)))
-        return error_no_memory(err);
-    if (write->wants_cells)
-        write->cells = m->cells;
-    if (old.seq != 0 && !write->always_write && document_cells_equal(old.cells, m->cells))
+    if (needless)
         finish(s, WRITE_UNCHANGED, old.seq);
     m->condition = CONDITION_SEQ_IS;
     m->expected_seq = old.seq;
@@ -207,6 +218,28 @@ static void settle(batch *b, step *s, const mutation *m)
     }
 }
 
+/* Updates that come after a whole row are worked out from it, on the bet that it will be written, so that many
+ * updates of one row share a sync. Once such a bet is lost, each waits for its own round. */
+static size_t plan_followers(batch *b, size_t count)
+{
+    for (; b->rows.bytes < ROUND_ROW_BYTES; count++) {
+        const mutation *before = &b->mutations[count - 1];
+        step *s = b->senders[count - 1]->next;
+        if (s == NULL || s->write->kind != WRITE_UPDATE || s->write->has_if_seq || s->attempts != 0 ||
+            before->kind != MUTATION_PUT)
+            break;
+        mutation *m = &b->mutations[count];
+        *m = (mutation){.kind = MUTATION_PUT, .key = before->key, .condition = CONDITION_FOLLOWS};
+        bool needless = false;
+        error_info ignored;
+        const row old = {.key = before->key, .cells = before->cells};
+        if (rewrite(m, &needless, b, s->write, &old, &ignored) != STATUS_OK || needless)
+            break;
+        b->senders[count] = s;
+    }
+    return count;
+}
+
 /* Plans the writes that the chain can send now, and returns how many mutations the round then has. */
 static size_t plan_chain(batch *b, step *first, size_t count)
 {
@@ -221,7 +254,7 @@ static size_t plan_chain(batch *b, step *first, size_t count)
         if (reads_row(s))
             break;
     }
-    return count;
+    return count > start ? plan_followers(b, count) : count;
 }
 
 static void run_round(batch *b)

@@ -83,7 +83,9 @@ static void apply_request(group *g, write_request *request)
     for (size_t i = 0; request->rc == STATUS_OK && i < request->count; i++) {
         if (i + MUTATIONS_AHEAD < request->count)
             prefetch_row(g, request->mutations[i + MUTATIONS_AHEAD].key);
-        request->rc = apply_mutation(g, &request->mutations[i], request->err);
+        mutation *m = &request->mutations[i];
+        if (m->condition != CONDITION_FOLLOWS || (i > 0 && m[-1].seq != 0))
+            request->rc = apply_mutation(g, m, request->err);
     }
     if (request->rc != STATUS_OK) {
         memtable_undo(g->store->active, seq_before);

@@ -85,6 +85,31 @@ static void pages_that_cannot_be_read_are_damage(void **state)
     log_set_level(LOG_WARN);
 }
 
+/* New rows are not looked up, and nor are a batch's keys in a segment that lies apart from them. */
+static void no_shortcut_leaves_a_row_two_documents(void **state)
+{
+    enum { BATCH = 200 };
+    client *c = *state;
+    load_numbered(c, 1000, BATCH);
+    assert_int_equal(count_found(c, ALL), BATCH);
+    load_numbered(c, 1001 - BATCH, BATCH);
+    assert_int_equal(count_found(c, ALL), 2 * BATCH - 1);
+    load_numbered(c, 999 + BATCH, BATCH);
+    assert_int_equal(count_found(c, ALL), 3 * BATCH - 2);
+
+    client_expect(c, 200, "DELETE /t/_doc/r01000", NULL);
+    client_expect(c, 201, "PUT /t/_doc/r01000", "{'n':1}");
+    assert_int_equal(count_found(c, ALL), 3 * BATCH - 2);
+
+    /* Of an overwrite that the index has yet to take, a store that is opened again knows only the log. */
+    indexer_pause(test_indexer(c, "t"), true);
+    client_expect(c, 200, "PUT /t/_doc/r01000", "{'n':2}");
+    client_restart(c);
+    client_expect(c, 201, "PUT /t/_doc/new", "{'n':3}");
+    assert_int_equal(count_found(c, ALL), 3 * BATCH - 1);
+    assert_verified(c);
+}
+
 static void merges_keep_segments_and_files_few(void **state)
 {
     client *c = *state;
@@ -185,9 +210,10 @@ static int setup(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(damage_to_any_file_is_mended_unasked), TEST(pages_that_cannot_be_read_are_damage),
-        TEST(merges_keep_segments_and_files_few),   TEST(deletes_during_a_merge_are_kept),
-        TEST(scores_do_not_depend_on_history),      TEST(a_closed_table_is_caught_up),
+        TEST(damage_to_any_file_is_mended_unasked),   TEST(pages_that_cannot_be_read_are_damage),
+        TEST(merges_keep_segments_and_files_few),     TEST(deletes_during_a_merge_are_kept),
+        TEST(scores_do_not_depend_on_history),        TEST(a_closed_table_is_caught_up),
+        TEST(no_shortcut_leaves_a_row_two_documents),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

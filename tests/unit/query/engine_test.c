@@ -74,6 +74,43 @@ static void each_write_of_a_batch_sees_those_before_it(void **state)
     engine_close(eng);
 }
 
+/* A put that is refused makes the updates behind it lose their bet. */
+static void updates_of_one_row_build_on_what_was_really_written(void **state)
+{
+    static const struct {
+        write_kind kind;
+        write_outcome outcome;
+        const char *text;
+    } cases[] = {
+        {WRITE_PUT, WRITE_CREATED, "{\"a\":1}"},       {WRITE_UPDATE, WRITE_UPDATED, "{\"b\":2}"},
+        {WRITE_UPDATE, WRITE_UNCHANGED, "{\"b\":2}"},  {WRITE_UPDATE, WRITE_UPDATED, "{\"c\":3}"},
+        {WRITE_UPDATE, WRITE_FAILED, "{\"a\":\"x\"}"}, {WRITE_PUT, WRITE_FAILED, "{\"lost\":1}"},
+        {WRITE_UPDATE, WRITE_UPDATED, "{\"d\":4}"},    {WRITE_UPDATE, WRITE_UPDATED, "{\"a\":5}"},
+    };
+    arena memory = {0};
+    engine *eng = open_engine(scratch_dir());
+    table *t;
+    assert_ok(engine_table_for_write(&t, eng, "t", &err));
+    row_write writes[COUNT_OF(cases)];
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        writes[i] = write_of(cases[i].kind, "row", "");
+        writes[i].json = json_of(&memory, cases[i].text);
+        writes[i].if_taken = cases[i].kind == WRITE_PUT ? TAKEN_REFUSE : TAKEN_REPLACE;
+    }
+    table_write(t, writes, COUNT_OF(writes), &memory);
+    uint64_t seq = 0;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(writes[i].outcome, cases[i].outcome);
+        seq += cases[i].outcome == WRITE_CREATED || cases[i].outcome == WRITE_UPDATED;
+        if (cases[i].outcome != WRITE_FAILED)
+            assert_int_equal(writes[i].seq, seq);
+    }
+    assert_true(json_object_equal(source_of(&memory, t, "row"), json_of(&memory, "{\"a\":5,\"b\":2,\"c\":3,\"d\":4}")));
+    arena_free(&memory);
+    table_release(t);
+    engine_close(eng);
+}
+
 typedef struct racer {
     engine *engine;
     int number;
@@ -195,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_write_of_a_batch_sees_those_before_it),
+        cmocka_unit_test(updates_of_one_row_build_on_what_was_really_written),
         cmocka_unit_test(concurrent_updates_lose_no_field_and_no_mapping),
         cmocka_unit_test(a_replaced_table_stays_readable_but_takes_no_write),
         cmocka_unit_test(missing_files_are_never_taken_for_no_data),
