@@ -137,7 +137,8 @@ static status show_status(invocation *call, error_info *err)
             print_store(json_member(reply, "store"));
         print_index(json_member(reply, "index"), json_member(reply, "jobs"));
         print_buckets(json_member(reply, "buckets"), rows);
-        if (member_count(json_member(reply, "index"), "failed_rows") > 0)
+        json_object *index = json_member(reply, "index");
+        if (member_count(index, "failed_rows") > 0 && strcmp(member_string(index, "role"), "reader") != 0)
             rc = print_failures(call, err);
     }
     schema_release(s);

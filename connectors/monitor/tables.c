@@ -7,7 +7,7 @@ typedef struct figure {
     double value;
 } figure;
 
-enum { FIGURE_COUNT = 18 };
+enum { FIGURE_COUNT = 20 };
 
 typedef struct table_figures {
     const char *table;
@@ -39,6 +39,10 @@ static table_figures figures_of(const char *name, bool is_open, const rows_stats
             {"rowbridge_index_pending_rows", "Writes that the index has yet to take.", (double)ix->pending_rows},
             {"rowbridge_index_lag_seconds", "Age of the oldest such write.", ix->lag_seconds},
             {"rowbridge_index_failed_rows", "Rows that the index refused.", (double)ix->failed_rows},
+            {"rowbridge_index_polled_timestamp_seconds", "The index has others' puts to HBase up to this time.",
+             (double)ix->polled_ms / 1000},
+            {"rowbridge_index_verified_timestamp_seconds", "The index has all their changes up to this time.",
+             (double)ix->verified_ms / 1000},
         },
     };
 }

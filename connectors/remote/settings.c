@@ -122,7 +122,7 @@ static status identify_folder(uint8_t id[ROWS_ID_BYTES], char mark[MARK_BYTES], 
                               json_object *saved, const char *default_prefix, error_info *err)
 {
     json_object *saved_id = json_member(saved, "folder_id");
-    if (options->index_url == NULL && saved_id == NULL)
+    if (options->index_url == NULL && options->hbase_url == NULL && saved_id == NULL)
         return STATUS_OK;
     status rc = read_mark(mark, options, err);
     if (rc != STATUS_OK)
@@ -136,6 +136,12 @@ static status identify_folder(uint8_t id[ROWS_ID_BYTES], char mark[MARK_BYTES], 
         buffer_free(&bytes);
         return rc;
     }
+    if (saved_id != NULL && options->hbase_url != NULL && json_member(saved, "hbase_url") != NULL)
+        return error_set(err, STATUS_CONFLICT,
+                         "%.200s is a copy of a data folder, and would write to the original's tables in HBase, or "
+                         "drop them. If it takes the original's place, open it once with --index-claim. If not, "
+                         "give it --hbase-url embedded, or start from an empty folder",
+                         options->dir);
     if (saved_id != NULL && shares_names(options, saved, default_prefix))
         return error_set(err, STATUS_CONFLICT,
                          "%.200s is a copy of a data folder, and would write to the original's remote index. If it "

@@ -1,10 +1,11 @@
 /* connectors/remote/settings.h: which backends a data folder has: from its options, the environment and its memory.
  *
  * A folder remembers the settings that it was last given, but no credentials. It also remembers which folder it is.
- * A copy would share the original's remote indices, so it opens only with an index of its own, or with `index_claim`.
+ * A copy would share the original's remote indices and HBase tables, so it opens only without them, or with
+ * `index_claim`.
  *
  * Format v1: DIR/backends is a sealed file that holds a JSON object of strings: the settings, and in a folder that has
- *            ever had a remote index also "folder_id" and the "folder_mark" that it belongs to.
+ *            ever had a remote backend also "folder_id" and the "folder_mark" that it belongs to.
  * Threads:   one at a time.
  */
 #pragma once
@@ -48,6 +49,6 @@ typedef struct remembered_settings {
 status settings_complete(remembered_settings *out, backends_options *options, arena *memory, error_info *err);
 
 /* With the folder locked: stores `options`, whose URLs hold no credentials by now, and gives the folder's id if it has
- * or needs one. STATUS_CONFLICT for a copy that would share the original's indices. */
+ * or needs one. STATUS_CONFLICT for a copy that would share the original's. */
 status settings_remember(uint8_t folder_id[ROWS_ID_BYTES], backends_options *options, const remembered_settings *before,
                          const char *default_prefix, error_info *err);

@@ -74,6 +74,8 @@ static int64_t resume_round(checker *c)
     if (ix->state.round_began_ms == 0)
         ix->state.round_began_ms = ix->table.env->now_ms(ix->table.env);
     const int64_t began_ms = ix->state.round_began_ms;
+    ix->outside.round = c->job;
+    atomic_store(&c->job->rows_per_second, ix->schema->hbase.verify_rows_per_second);
     buffer_set(&c->after, buffer_slice(&ix->state.round_last_key));
     pthread_mutex_unlock(&ix->lock);
     return began_ms;
@@ -95,9 +97,6 @@ static status save_round(checker *c, error_info *err)
 static status compare_round(checker *c, error_info *err)
 {
     for (;;) {
-        const schema *s = core_schema(c->ix);
-        atomic_store(&c->job->rows_per_second, s->hbase.verify_rows_per_second);
-        schema_release(s);
         const status compared = checker_compare_page(c, NULL, err);
         status rc = compared == STATUS_OK || compared == STATUS_DONE ? checker_send(c, err) : compared;
         if (rc != STATUS_OK || compared == STATUS_DONE || (rc = save_round(c, err)) != STATUS_OK)
@@ -125,6 +124,9 @@ status verify_run_round(indexer *ix, error_info *err)
         core_note_verified(ix, began_ms);
         rc = save_round(&c, err);
     }
+    pthread_mutex_lock(&ix->lock);
+    ix->outside.round = NULL;
+    pthread_mutex_unlock(&ix->lock);
     checker_close(&c);
     job_free(j);
     return rc;

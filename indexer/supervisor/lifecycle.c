@@ -142,7 +142,7 @@ void indexer_set_schema(indexer *ix, const schema *s)
     pthread_mutex_lock(&ix->lock);
     const schema *old = ix->schema;
     ix->schema = schema_retain(s);
-    pthread_cond_broadcast(&ix->outside.woken); /* Its intervals may have changed. */
+    outside_follow_settings(ix);
     pthread_mutex_unlock(&ix->lock);
     if (old->epoch != s->epoch)
         core_ring(ix, BELL_WORK);

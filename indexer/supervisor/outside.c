@@ -88,6 +88,13 @@ status outside_start(indexer *ix, error_info *err)
     return STATUS_OK;
 }
 
+void outside_follow_settings(indexer *ix)
+{
+    if (ix->outside.round != NULL)
+        atomic_store(&ix->outside.round->rows_per_second, ix->schema->hbase.verify_rows_per_second);
+    pthread_cond_broadcast(&ix->outside.woken);
+}
+
 void outside_join(indexer *ix)
 {
     pthread_mutex_lock(&ix->lock);

@@ -9,4 +9,5 @@
 /* Before any thread starts: says from when to poll, and takes over the place of a lease's last holder. */
 status outside_prepare(indexer *ix, error_info *err);
 status outside_start(indexer *ix, error_info *err);
-void outside_join(indexer *ix); /* Once `closing` is set. */
+void outside_follow_settings(indexer *ix); /* With `lock` held, after a change of schema. */
+void outside_join(indexer *ix);            /* Once `closing` is set. */

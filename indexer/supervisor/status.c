@@ -37,7 +37,7 @@ void indexer_get_status(indexer_status *out, indexer *ix)
         .visible_seq = ix->visible_seq,
         .checkpoint = state->live != 0 ? state->live_checkpoint : 0,
         .failed_rows = failures_count(ix->live.failures),
-        .trouble = ix->trouble,
+        .trouble = ix->trouble.code != STATUS_OK ? ix->trouble : ix->outside.poll_trouble,
         .polled_ms = ix->outside.indexed_ms,
         .verified_ms = state->verified_ms,
     };

@@ -34,6 +34,7 @@ typedef struct outside_changes {
     uint64_t polls_begun, polls_ended, last_good_poll; /* They are numbered from 1. */
     uint64_t first_polled_seq, polled_seq;             /* The store's, after the first good poll and the last. */
     int64_t indexed_ms; /* The live generation has the puts that were made before this. */
+    struct job *round;  /* Of the background verify; or NULL. */
     error_info poll_trouble, verify_trouble;
 } outside_changes;
 

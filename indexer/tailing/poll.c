@@ -14,7 +14,8 @@ enum {
 
 typedef struct poller {
     indexer *ix;
-    int64_t wide_ms; /* When the last wide poll began. */
+    int64_t wide_ms;     /* When the last wide poll began... */
+    int64_t wide_due_ms; /* ...and when, on clock_elapsed_ms, the next should. */
     /* Hashes of key and stamp: since that poll began, and in the period before. */
     intern_table sightings, earlier_sightings;
 
@@ -78,19 +79,26 @@ static status read_window(poller *p, int64_t since_ms, int64_t now_ms, error_inf
     return rc == STATUS_DONE ? touch_found(p, err) : rc;
 }
 
+static int64_t earlier(int64_t a_ms, int64_t b_ms)
+{
+    return a_ms < b_ms ? a_ms : b_ms;
+}
+
 static status poll_once(poller *p, int64_t last_ms, int64_t now_ms, error_info *err)
 {
-    const bool is_wide = now_ms - p->wide_ms >= WIDE_EVERY_MS || now_ms < p->wide_ms;
-    const int64_t since_ms = is_wide ? p->wide_ms - WIDE_OVERLAP_MS : last_ms - OVERLAP_MS;
+    const bool is_wide = clock_elapsed_ms() >= p->wide_due_ms;
+    const int64_t since_ms = is_wide ? earlier(p->wide_ms, last_ms) - WIDE_OVERLAP_MS : last_ms - OVERLAP_MS;
     if (is_wide && p->sightings.count > 0) {
         intern_free(&p->earlier_sightings);
         p->earlier_sightings = p->sightings;
         p->sightings = (intern_table){0};
     }
     /* Our own clock may have gone back. */
-    const status rc = read_window(p, since_ms < now_ms - OVERLAP_MS ? since_ms : now_ms - OVERLAP_MS, now_ms, err);
-    if (rc == STATUS_OK && is_wide)
+    const status rc = read_window(p, earlier(since_ms, now_ms - OVERLAP_MS), now_ms, err);
+    if (rc == STATUS_OK && is_wide) {
         p->wide_ms = now_ms;
+        p->wide_due_ms = clock_elapsed_ms() + WIDE_EVERY_MS;
+    }
     return rc;
 }
 
@@ -144,7 +152,13 @@ void *poll_main(void *context)
 {
     indexer *ix = context;
     pthread_mutex_lock(&ix->lock);
-    poller p = {.ix = ix, .wide_ms = ix->state.polled_ms - WIDE_EVERY_MS};
+    /* A predecessor stamped its writes by its own clock. Otherwise the first poll is narrow, since it has no sightings
+     * to go by and a search may be waiting for it. */
+    const index_lease *lease = ix->table.writer->lease;
+    const bool inherits = lease != NULL && lease->role == LEASE_INHERITED;
+    poller p = {.ix = ix,
+                .wide_ms = ix->table.env->now_ms(ix->table.env),
+                .wide_due_ms = clock_elapsed_ms() + (inherits ? 0 : WIDE_EVERY_MS)};
     /* It rests at least as long as a poll took, and first for long enough that a short command never polls. */
     for (int64_t ended_ms = clock_elapsed_ms(), took_ms = 0; !atomic_load(&ix->closing);) {
         const int64_t every_ms = ix->schema->hbase.poll_every_ms;

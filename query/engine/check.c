@@ -1,4 +1,5 @@
 #include "query/engine/check.h"
+#include "query/engine/roster.h"
 
 typedef struct sealed_folder {
     env *env;

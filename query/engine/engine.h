@@ -8,7 +8,8 @@
  * Threads:   safe from any thread; no call may be under way at engine_close.
  */
 #pragma once
-#include "query/engine/roster.h"
+#include "query/engine/table.h"
+#include "store/base/files.h"
 
 typedef struct engine engine;
 
@@ -66,5 +67,5 @@ status engine_discard_staged(engine *eng, const char *name, uint64_t id, error_i
 
 /* For the rest of query/engine. */
 
-roster *engine_roster(engine *eng);
+struct roster *engine_roster(engine *eng);
 status engine_table_dir(file_path *out, engine *eng, const char *name, error_info *err); /* It does not open it. */

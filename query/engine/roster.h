@@ -1,5 +1,5 @@
 /* query/engine/roster.h: an engine's state, and the steps by which tables join and leave it. Only this folder
- * uses it.
+ * includes it.
  *
  * Threads: changing a catalog takes both locks, and reading it either. Only `change_lock` is held over I/O, so
  *          creating or opening one table never delays requests to the others. Every call here needs it held,
@@ -8,8 +8,6 @@
 #pragma once
 #include "query/engine/catalog.h"
 #include "query/engine/table.h"
-
-enum { ENGINE_TABLES_MAX = 10000, TABLE_NAME_BYTES_MAX = 255 };
 
 typedef struct roster {
     env *env;

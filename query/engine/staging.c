@@ -1,5 +1,6 @@
 /* query/engine/staging.c: replacements, which are filled out of sight and then take a name all at once. */
 #include "query/engine/engine.h"
+#include "query/engine/roster.h"
 #include <inttypes.h>
 
 /* Under change_lock. HBase can neither rename a table nor swap two. */

@@ -18,6 +18,8 @@
 
 #define TABLE_BLOCKED "cluster_block_exception" /* The error's type, for a write to what is read-only. */
 
+enum { ENGINE_TABLES_MAX = 10000, TABLE_NAME_BYTES_MAX = 255 };
+
 typedef struct table table;
 
 table *table_retain(table *t);

@@ -1,5 +1,7 @@
 """A table that HBase's own Java client made and fills is attached, and followed as that client changes it."""
+import itertools
 import json
+import threading
 import time
 import urllib.parse
 
@@ -136,6 +138,50 @@ def test_it_is_left_as_it_is_unless_writable(java, attach):
     written = orders.digest()
     table.call("DELETE")
     assert orders.digest() == written
+
+
+def test_verify_raises_no_false_alarm_while_others_put(java, attach):
+    orders = Orders(java, 500)
+    table = attach(orders, verify_interval=NEVER)
+    assert orders.is_indexed_in(table)
+    done = threading.Event()
+
+    def keep_putting():
+        for units in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            orders.put({units * 7 % 550: {"units": units}})
+
+    writer = threading.Thread(target=keep_putting)
+    writer.start()
+    try:
+        for _ in range(3):
+            table.assert_clean()
+    finally:
+        done.set()
+        writer.join()
+    orders.delete(9)
+    job = table.job("verify")
+    assert not job["clean"] and job["examples"]["orphaned"] == [orders.id_of(9)]
+
+
+def test_a_round_of_the_verify_keeps_its_pace_and_goes_on_after_a_restart(tmp_path, hbase_url, java):
+    count = 16000  # The index is read in pages of 10,000.
+    orders = Orders(java, count)
+    with Server(tmp_path, "--hbase-url", hbase_url) as server:
+        table = Table(server, "t")
+        table.call("PUT", "", orders.schema(verify_interval=NEVER))
+        wait_until(table.answers)
+        orders.delete(count - 1, 0)  # On the first page, and on the last.
+        began = time.monotonic()
+        table.call("PUT", "/_settings", {"hbase": {"verify_interval": "100ms", "verify_rows_per_second": 2500}})
+        wait_until(lambda: table.total() == count - 1)
+        table.call("PUT", "/_settings", {"hbase.verify_rows_per_second": 1})
+        assert time.monotonic() - began > 3.5
+    orders.delete(count - 2)  # Behind the round, so only one that started over would find it.
+    with Server(tmp_path) as server:
+        table = Table(server, "t")
+        table.call("PUT", "/_settings", {"hbase": {"verify_interval": NEVER, "verify_rows_per_second": 50000}})
+        wait_until(lambda: table.total({"ids": {"values": [orders.id_of(0)]}}) == 0)
+        assert table.total() == count - 2
 
 
 @pytest.fixture(scope="module")

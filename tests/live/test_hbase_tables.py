@@ -1,6 +1,7 @@
 """Tables that rowbridge makes in HBase: who may make one, what goes with it, and what it refuses to do there."""
 import base64
 import json
+import shutil
 
 import pytest
 
@@ -79,6 +80,16 @@ def test_export_and_import_move_a_table_to_hbase(tmp_path, hbase_url, java):
         done = rowbridge(*command, *there, text=exported)
         assert done.returncode == 1 and said in done.stderr, done
     assert rowbridge_ok("export", name, *there, "--hbase-url", hbase_url) == exported
+
+
+def test_a_copy_of_the_folder_cannot_drop_the_table(tmp_path, hbase_url, java):
+    name = java.new_name()
+    rowbridge_ok("create", name, "--data", tmp_path / "data", "--hbase-url", hbase_url)
+    copy = shutil.copytree(tmp_path / "data", tmp_path / "copy")
+    done = rowbridge("drop", name, "--data", copy)
+    assert done.returncode == 1 and "is a copy" in done.stderr
+    rowbridge_ok("drop", name, "--data", copy, "--hbase-url", "embedded")
+    assert java.exists(name)
 
 
 def test_the_setting_needs_the_flag_and_names_no_url(server, hbase_server):
