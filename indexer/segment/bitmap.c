@@ -101,7 +101,24 @@ AVX2 static void vector_list_stored(uint32_t *out, const uint8_t *words, size_t 
         out = list_crowded_word(out, load_u64le(words + i * sizeof(uint64_t)), base);
 }
 
+__attribute__((target("bmi2"))) static uint64_t deposit_at_once(uint64_t bits, uint64_t places)
+{
+    return _pdep_u64(bits, places);
+}
+
 #endif
+
+uint64_t bitmap_deposit(uint64_t bits, uint64_t places)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("bmi2"))
+        return deposit_at_once(bits, places);
+#endif
+    uint64_t kept = 0;
+    for (; bits != 0 && places != 0; bits >>= 1, places &= places - 1)
+        kept |= places & (0 - places) & (0 - (bits & 1));
+    return kept;
+}
 
 size_t bitmap_list(uint32_t *out, const uint64_t *words, size_t word_count, uint32_t base)
 {

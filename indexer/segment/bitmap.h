@@ -32,6 +32,9 @@ void bitmap_set_range(uint64_t *words, uint32_t first, uint32_t end);
 void bitmap_from_bytes(uint64_t *words, const uint8_t *bytes, size_t word_count); /* Each byte is 0 or 1. */
 uint64_t bitmap_count(const uint64_t *words, size_t word_count);
 
+/* The n-th set bit of `places` stays set if bit n of `bits` is. */
+uint64_t bitmap_deposit(uint64_t bits, uint64_t places);
+
 /* Writes base + the number of each set bit, in order, and returns how many there were. */
 size_t bitmap_list(uint32_t *out, const uint64_t *words, size_t word_count, uint32_t base);
 /* The same for crowded words at any address. It may write 8 numbers too many. */

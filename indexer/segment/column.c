@@ -105,13 +105,19 @@ typedef struct value_matcher {
     uint64_t bits[SERIES_BLOCK / 64];
 } value_matcher;
 
-static inline bool value_matches(value_matcher *m, uint32_t index)
+/* Whether each of the next `count` values matches, of at most 64, as the low bits. */
+static inline uint64_t values_match(value_matcher *m, uint32_t index, uint32_t count)
 {
-    if (index / SERIES_BLOCK != m->block) {
-        m->block = index / SERIES_BLOCK;
-        series_match_block(m->bits, m->values, m->block, m->low, m->high);
+    uint64_t found = 0;
+    for (uint32_t done = 0; done < count; done += 64 - (index + done) % 64) {
+        const uint32_t at = index + done;
+        if (at / SERIES_BLOCK != m->block) {
+            m->block = at / SERIES_BLOCK;
+            series_match_block(m->bits, m->values, m->block, m->low, m->high);
+        }
+        found |= m->bits[at % SERIES_BLOCK / 64] >> (at % 64) << done;
     }
-    return bitmap_has(m->bits, index % SERIES_BLOCK);
+    return count < 64 ? found & ((UINT64_C(1) << count) - 1) : found;
 }
 
 static void match_sparse(uint64_t *words, const column *c, uint32_t first, uint32_t end, int64_t low, int64_t high)
@@ -119,18 +125,19 @@ static void match_sparse(uint64_t *words, const column *c, uint32_t first, uint3
     value_matcher matcher = {.values = &c->values, .low = low, .high = high, .block = UINT32_MAX};
     uint32_t rank = rank_of(c, first);
     uint32_t index = column_values_before(c, first);
-    for (uint32_t doc = first; doc < end; doc += 64) {
+    for (uint32_t doc = first; doc < end; doc += 64, words++) {
         uint64_t left = c->present != NULL ? c->present[doc / 64] : UINT64_MAX;
         if (end - doc < 64)
             left &= (UINT64_C(1) << (end - doc)) - 1;
-        uint64_t found = 0;
-        for (; left != 0; left &= left - 1) {
-            rank++;
-            const uint32_t next = c->multi ? (uint32_t)series_get(&c->starts, rank) : rank;
-            for (; index < next; index++)
-                found |= (uint64_t)value_matches(&matcher, index) << __builtin_ctzll(left);
+        if (!c->multi) {
+            const uint32_t count = (uint32_t)__builtin_popcountll(left);
+            *words |= bitmap_deposit(values_match(&matcher, index, count), left);
+            index += count;
+            continue;
         }
-        words[(doc - first) / 64] |= found;
+        for (; left != 0; left &= left - 1)
+            for (const uint32_t next = (uint32_t)series_get(&c->starts, ++rank); index < next; index++)
+                *words |= values_match(&matcher, index, 1) << __builtin_ctzll(left);
     }
 }
 
