@@ -144,21 +144,34 @@ bool dictionary_cursor_open(dictionary_cursor *c, const dictionary *d, arena *me
     return c->room != NULL;
 }
 
+/* Takes at least one entry. */
+static inline void take_entries(dictionary_cursor *c, uint32_t count)
+{
+    const uint8_t *at = c->next;
+    const uint8_t *end = c->source->end;
+    uint8_t *room = c->room;
+    c->ordinal += count;
+    entry e;
+    do {
+        e = take_entry(&at);
+        /* A copy of a fixed size is two instructions, and most rests are short. */
+        if (e.rest.size <= COPIED_BYTES && end - e.rest.data >= COPIED_BYTES)
+            memcpy(room + e.shared, e.rest.data, COPIED_BYTES);
+        else
+            slice_copy_to(room + e.shared, e.rest);
+    } while (--count > 0);
+    c->next = at;
+    c->term = slice_of(room, e.shared + e.rest.size);
+    c->shared = e.shared;
+}
+
 bool dictionary_next(dictionary_cursor *c)
 {
     if (c->ordinal + 1 >= c->source->count) {
         c->ordinal = c->source->count;
         return false;
     }
-    const entry e = take_entry(&c->next);
-    /* A copy of a fixed size is two instructions, and most rests are short. */
-    if (e.rest.size <= COPIED_BYTES && c->source->end - e.rest.data >= COPIED_BYTES)
-        memcpy(c->room + e.shared, e.rest.data, COPIED_BYTES);
-    else
-        slice_copy_to(c->room + e.shared, e.rest);
-    c->term = slice_of(c->room, e.shared + e.rest.size);
-    c->shared = e.shared;
-    c->ordinal++;
+    take_entries(c, 1);
     return true;
 }
 
@@ -173,8 +186,8 @@ bool dictionary_seek_ordinal(dictionary_cursor *c, uint32_t ordinal)
         c->next = block_start(c->source, block);
         c->ordinal = block * DICTIONARY_BLOCK - 1;
     }
-    while (c->ordinal != ordinal)
-        dictionary_next(c);
+    if (c->ordinal != ordinal)
+        take_entries(c, ordinal - c->ordinal);
     c->shared = 0;
     return true;
 }

@@ -31,6 +31,17 @@ typedef struct series {
     uint32_t table_size;
 } series;
 
+static inline uint32_t series_block_count(uint32_t count)
+{
+    return (uint32_t)(((uint64_t)count + SERIES_BLOCK - 1) / SERIES_BLOCK);
+}
+
+static inline uint32_t series_block_size(uint32_t count, uint32_t block)
+{
+    const uint32_t left = count - block * SERIES_BLOCK;
+    return left < SERIES_BLOCK ? left : SERIES_BLOCK;
+}
+
 static inline int64_t series_get(const series *s, uint32_t index)
 {
     const series_block *block = &s->blocks[index / SERIES_BLOCK];

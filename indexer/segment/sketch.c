@@ -58,10 +58,11 @@ const sketches *sketches_wish(const dictionary *d, arena *holder)
     return d->sketches != NULL && d->count >= TERMS_MIN ? derived_wish(d->sketches, &recipe, d, holder) : NULL;
 }
 
-static inline uint32_t without_two_bits(uint32_t bits)
+/* Clears the lowest set bit, and if `second` is 1 the next one too. */
+static inline uint32_t without_low_bits(uint32_t bits, uint32_t second)
 {
     bits &= bits - 1;
-    return bits & (bits - 1);
+    return bits & (bits - second);
 }
 
 /* An edit takes away one class at most, and not while it lengthens the word; likewise the other way round. */
@@ -72,18 +73,38 @@ static bool may_be_near(sketch word, sketch term, int edits)
            (__builtin_popcount(term.classes & ~word.classes) + (longer < 0 ? -longer : 0) <= edits);
 }
 
-size_t sketches_sift(uint32_t *out, const sketches *all, sketch_sieve sieve, uint32_t first, uint32_t count)
+/* Its loops have no branch, and the compiler vectorises them for whichever processor it is inlined for. */
+__attribute__((always_inline)) static inline void test_all(uint8_t *restrict passes, const sketches *all,
+                                                           sketch_sieve sieve, uint32_t first, uint32_t count)
 {
     const uint32_t *classes = all->classes + first;
     const uint32_t *pairs = all->pairs + first;
     const sketch wanted = sieve.wanted;
-    /* Loops with no branch, which the compiler vectorises. */
-    uint8_t passes[SKETCH_BATCH] = {0};
     for (uint32_t i = 0; sieve.edits == 0 && i < count; i++)
         passes[i] = ((wanted.classes & ~classes[i]) | (wanted.pairs & ~pairs[i])) == 0;
+    const uint32_t second = sieve.edits - 1;
     for (uint32_t i = 0; sieve.edits > 0 && i < count; i++)
-        passes[i] =
-            (without_two_bits(wanted.classes & ~classes[i]) | without_two_bits(classes[i] & ~wanted.classes)) == 0;
+        passes[i] = (without_low_bits(wanted.classes & ~classes[i], second) |
+                     without_low_bits(classes[i] & ~wanted.classes, second)) == 0;
+}
+
+#if defined(__x86_64__)
+__attribute__((target("avx2"))) static void vector_test_all(uint8_t *restrict passes, const sketches *all,
+                                                            sketch_sieve sieve, uint32_t first, uint32_t count)
+{
+    test_all(passes, all, sieve, first, count);
+}
+#endif
+
+size_t sketches_sift(uint32_t *out, const sketches *all, sketch_sieve sieve, uint32_t first, uint32_t count)
+{
+    uint8_t passes[SKETCH_BATCH] = {0};
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        vector_test_all(passes, all, sieve, first, count);
+    else
+#endif
+        test_all(passes, all, sieve, first, count);
 
     uint64_t words[SKETCH_BATCH / 64];
     bitmap_from_bytes(words, passes, COUNT_OF(words));
@@ -93,7 +114,7 @@ size_t sketches_sift(uint32_t *out, const sketches *all, sketch_sieve sieve, uin
     size_t kept = 0;
     for (size_t i = 0; i < passed; i++) {
         const uint32_t ordinal = out[kept] = out[i];
-        kept += may_be_near(wanted, (sketch){all->classes[ordinal], all->pairs[ordinal]}, (int)sieve.edits);
+        kept += may_be_near(sieve.wanted, (sketch){all->classes[ordinal], all->pairs[ordinal]}, (int)sieve.edits);
     }
     return kept;
 }

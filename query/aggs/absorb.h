@@ -8,7 +8,7 @@
  * Threads:   one at a time.
  */
 #pragma once
-#include "query/aggs/tree.h"
+#include "query/aggs/summary.h"
 
 /* The key of terms or a histogram. That of any other bucket is its place in the list, as a `number`. */
 status agg_absorb_bucket(uint32_t *bucket, const agg *a, uint32_t owner, field_value key, uint64_t doc_count,
@@ -16,11 +16,6 @@ status agg_absorb_bucket(uint32_t *bucket, const agg *a, uint32_t owner, field_v
 
 /* The documents of terms that were not listed, and how far counts may be short: -1 if that is unknown. */
 status agg_absorb_other_terms(const agg *a, uint32_t owner, uint64_t doc_count, int64_t error_bound, error_info *err);
-
-typedef struct agg_summary {
-    uint64_t count;
-    double min, max, sum, sum_of_squares;
-} agg_summary;
 
 /* For the kinds from AGG_MIN to AGG_VALUE_COUNT. */
 status agg_absorb_summary(const agg *a, uint32_t owner, const agg_summary *summary, error_info *err);

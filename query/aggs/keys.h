@@ -40,6 +40,7 @@ typedef struct agg_keys {
     uint64_t key_width;
     int64_t (*key_start)(const agg *a, int64_t value);
 
+    bool only_counts; /* A key needs no id before the end of the segment. */
     bool is_mixed;
     bool met_fractions; /* Some mixed key is from a table of fractions. */
     intern_table strings;
@@ -76,6 +77,7 @@ status agg_keys_learn_all(const agg *a, error_info *err);
 
 status agg_keys_identify(uint32_t *id, const agg *a, field_value value, error_info *err);
 status agg_keys_add(uint32_t *id, const agg *a, field_value key, error_info *err);
+status agg_keys_add_mixed(uint32_t *id, const agg *a, field_type type, int64_t number, error_info *err);
 
 uint32_t agg_keys_count(const agg *a);
 field_value agg_keys_get(const agg *a, uint32_t id);

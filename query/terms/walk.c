@@ -1,5 +1,5 @@
 /* A walk steps through the dictionary and leaps over doomed prefixes. If it has judged so many terms that
- * sifting all the rest by their sketches would have cost no more, it does that from there on.
+ * sifting all the rest by their sketches would cost little more, it does that from there on.
  */
 #include "query/terms/walk.h"
 #include "query/terms/automaton.h"
@@ -8,8 +8,8 @@
 enum {
     TERMS_PER_DEADLINE_CHECK = 8192,
     STEPS_BEFORE_SEEK = 4, /* Most doomed prefixes have few terms, and a step costs less than a seek. */
-    SIFTED_PER_JUDGED = 512,
-    JUDGED_BEFORE_SIFTING_MIN = 64,
+    SIFTED_PER_JUDGED = 2048,
+    JUDGED_BEFORE_SIFTING_MIN = 32,
 };
 
 typedef struct walk {
