@@ -4,6 +4,7 @@
 #include "store/base/files.h"
 #include "store/base/log.h"
 #include "store/base/text.h"
+#include "store/base/ticker.h"
 #include <stdlib.h>
 
 enum { ROUND_EVERY_MS = 5000, LAST_ROUND_MS = 2000 };
@@ -11,17 +12,9 @@ enum { ROUND_EVERY_MS = 5000, LAST_ROUND_MS = 2000 };
 struct remote_janitor {
     remote_cluster *cluster;
     const remote_options *options;
-    deadline limit; /* Its thread's. */
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t woken;
-    atomic_bool stopping;
+    ticker *thread;
+    const deadline *limit; /* Of the round under way. */
 };
-
-static bool is_stopping(void *context)
-{
-    return ((remote_janitor *)context)->stopping;
-}
 
 static status stop_listing(void *context, const char *name, bool is_dir, error_info *err)
 {
@@ -50,15 +43,17 @@ static status visit_note(void *context, const char *name, bool is_dir, error_inf
         is_table_gone(janitor->options, &note)) {
         remote_index ix = {.cluster = janitor->cluster, .options = janitor->options, .lock = PTHREAD_MUTEX_INITIALIZER};
         identity_name_alias(&ix, note.table);
-        rc = remote_sweep(&ix.shown, store_id.data, NULL, 0, &janitor->limit, err);
+        rc = remote_sweep(&ix.shown, store_id.data, NULL, 0, janitor->limit, err);
     }
     buffer_free(&store_id);
     arena_free(&memory);
     return rc;
 }
 
-static void run_round(remote_janitor *janitor)
+static void run_round(void *context, const deadline *limit)
 {
+    remote_janitor *janitor = context;
+    janitor->limit = limit;
     env *e = janitor->options->env;
     file_path dir;
     error_info err;
@@ -69,58 +64,26 @@ static void run_round(remote_janitor *janitor)
         log_write(LOG_DEBUG, "the index of a dropped table stays for now: %s", err.message);
 }
 
-static void *janitor_main(void *context)
-{
-    remote_janitor *janitor = context;
-    while (!janitor->stopping) {
-        const int64_t until_ms = clock_elapsed_ms() + ROUND_EVERY_MS;
-        pthread_mutex_lock(&janitor->lock);
-        while (!janitor->stopping && clock_wait_until(&janitor->woken, &janitor->lock, until_ms))
-            continue;
-        pthread_mutex_unlock(&janitor->lock);
-        if (!janitor->stopping)
-            run_round(janitor);
-    }
-    janitor->limit = (deadline){.at_ms = clock_elapsed_ms() + LAST_ROUND_MS};
-    run_round(janitor);
-    return NULL;
-}
-
-static void janitor_free(remote_janitor *janitor)
-{
-    pthread_cond_destroy(&janitor->woken);
-    pthread_mutex_destroy(&janitor->lock);
-    free(janitor);
-}
-
 status janitor_start(remote_janitor **out, remote_cluster *cluster, const remote_options *options, error_info *err)
 {
     *out = NULL;
-    remote_janitor *janitor = calloc(1, sizeof *janitor);
+    remote_janitor *janitor = malloc(sizeof *janitor);
     if (janitor == NULL)
         return error_no_memory(err);
-    janitor->cluster = cluster;
-    janitor->options = options;
-    janitor->limit = (deadline){.abandoned = is_stopping, .context = janitor};
-    pthread_mutex_init(&janitor->lock, NULL);
-    pthread_cond_init(&janitor->woken, NULL);
-    const int failure = pthread_create(&janitor->thread, NULL, janitor_main, janitor);
-    if (failure != 0) {
-        janitor_free(janitor);
-        return error_from_errno(err, failure, "starting the remote index's janitor");
-    }
-    *out = janitor;
-    return STATUS_OK;
+    *janitor = (remote_janitor){.cluster = cluster, .options = options};
+    const status rc = ticker_start(&janitor->thread, ROUND_EVERY_MS, run_round, janitor, err);
+    if (rc == STATUS_OK)
+        *out = janitor;
+    else
+        free(janitor);
+    return rc;
 }
 
 void janitor_stop(remote_janitor *janitor)
 {
     if (janitor == NULL)
         return;
-    pthread_mutex_lock(&janitor->lock);
-    janitor->stopping = true;
-    pthread_cond_signal(&janitor->woken);
-    pthread_mutex_unlock(&janitor->lock);
-    pthread_join(janitor->thread, NULL);
-    janitor_free(janitor);
+    ticker_stop(janitor->thread);
+    run_round(janitor, &(deadline){.at_ms = clock_elapsed_ms() + LAST_ROUND_MS});
+    free(janitor);
 }

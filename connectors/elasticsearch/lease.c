@@ -1,19 +1,14 @@
 #include "connectors/elasticsearch/lease.h"
+#include "connectors/elasticsearch/takeover.h"
 #include "store/base/log.h"
+#include "store/base/ticker.h"
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-enum {
-    RENEW_EVERY_MS = 2000,
-    TRUSTED_MS = 8000,
-    LAPSES_MS = 10000,
-    WATCH_EVERY_MS = 200,
-    CALL_MS = 5000,
-    RELEASE_MS = 2000,
-};
+enum { RENEW_EVERY_MS = 2000, TRUSTED_MS = LEASE_LAPSES_MS - 2000, RELEASE_MS = 2000 };
 
 #define LEASE_SEQ_GAP (UINT64_C(1) << 30)
 
@@ -23,16 +18,13 @@ struct remote_lease {
     rows_store *store;
     arena memory;
     char host[HOST_NAME_MAX + 1];
-    pthread_t thread;
-    bool renews;
-    atomic_bool closing;
+    ticker *renewer;
 
     pthread_mutex_t turn; /* Held over each write of the record, and taken first. */
     table_record record;  /* The turn's, but for its names and ids, which never change. */
     bool was_held;
 
     pthread_mutex_t lock; /* Guards the rest. */
-    pthread_cond_t woken;
     const schema *schema;
     index_progress progress;
     bool has_long_keywords;
@@ -137,38 +129,21 @@ static status renew_in_turn(remote_lease *lease, const deadline *limit, error_in
     return rc == STATUS_CONFLICT || rc == STATUS_TIMEOUT ? error_with_code(err, STATUS_UNAVAILABLE) : rc;
 }
 
-/* The turn is never held for longer than CALL_MS, whatever the caller's own limit. */
+/* The turn is never held for longer than LEASE_CALL_MS, whatever the caller's own limit. */
 static status renew(remote_lease *lease, const deadline *outer, error_info *err)
 {
     pthread_mutex_lock(&lease->turn);
     deadline limit = outer != NULL ? *outer : (deadline){0};
-    if (limit.at_ms == 0 || limit.at_ms > clock_elapsed_ms() + CALL_MS)
-        limit.at_ms = clock_elapsed_ms() + CALL_MS;
+    if (limit.at_ms == 0 || limit.at_ms > clock_elapsed_ms() + LEASE_CALL_MS)
+        limit.at_ms = clock_elapsed_ms() + LEASE_CALL_MS;
     const status rc = renew_in_turn(lease, &limit, err);
     pthread_mutex_unlock(&lease->turn);
     return rc;
 }
 
-static bool is_closing(void *lease)
+static void keep_renewing(void *lease, const deadline *until_stopped)
 {
-    return ((remote_lease *)lease)->closing;
-}
-
-static void *renewer_main(void *context)
-{
-    remote_lease *lease = context;
-    const deadline until_closing = {.abandoned = is_closing, .context = lease};
-    for (error_info err; !lease->closing;) {
-        const int64_t until_ms = clock_elapsed_ms() + RENEW_EVERY_MS;
-        pthread_mutex_lock(&lease->lock);
-        while (!lease->closing && !(lease->urgent && !lease->failing && !lease->ended) &&
-               clock_wait_until(&lease->woken, &lease->lock, until_ms))
-            continue;
-        pthread_mutex_unlock(&lease->lock);
-        if (!lease->closing && renew(lease, &until_closing, &err) == STATUS_LOCKED)
-            break;
-    }
-    return NULL;
+    (void)renew(lease, until_stopped, &(error_info){0}); /* Whoever needs the lease meets the failure. */
 }
 
 status lease_hold(remote_lease *lease, bool afresh, const deadline *limit, error_info *err)
@@ -213,11 +188,12 @@ static void report(index_lease *shown, const index_progress *made)
 {
     remote_lease *lease = (remote_lease *)shown;
     pthread_mutex_lock(&lease->lock);
-    lease->urgent |= made->generation != lease->progress.generation;
+    const bool is_news = made->generation != lease->progress.generation;
+    lease->urgent |= is_news;
     lease->progress = *made;
-    if (lease->urgent)
-        pthread_cond_signal(&lease->woken);
     pthread_mutex_unlock(&lease->lock);
+    if (is_news)
+        ticker_wake(lease->renewer);
 }
 
 static void define(index_lease *shown, const schema *s)
@@ -265,7 +241,7 @@ static status confirm(index_lease *shown, error_info *err)
 static status end(index_lease *shown, error_info *err)
 {
     remote_lease *lease = (remote_lease *)shown;
-    const deadline limit = {.at_ms = clock_elapsed_ms() + CALL_MS};
+    const deadline limit = {.at_ms = clock_elapsed_ms() + LEASE_CALL_MS};
     pthread_mutex_lock(&lease->turn);
     const status rc = lease->ended ? STATUS_OK : registry_remove(lease->registry, &lease->record, &limit, err);
     pthread_mutex_lock(&lease->lock);
@@ -275,44 +251,11 @@ static status end(index_lease *shown, error_info *err)
     return rc;
 }
 
-static status read_soon(table_record *out, arena *memory, remote_lease *lease, error_info *err)
-{
-    const deadline limit = {.at_ms = clock_elapsed_ms() + CALL_MS};
-    *out = (table_record){0};
-    return registry_read(out, memory, lease->registry, lease->record.table, &limit, err);
-}
-
-static status refuse_second(const table_record *found, error_info *err)
-{
-    return error_set(err, STATUS_LOCKED,
-                     "table [%s] is indexed by another process, on %.100s; use that one, or give this one --read-only",
-                     found->table, found->host);
-}
-
-/* Returns once the record is released or has lapsed. A listing may have seen it first, which spares a process with
- * many tables the wait for each. */
-static status outwait(table_record *found, arena *memory, remote_lease *lease, error_info *err)
-{
-    const record_revision first = found->revision;
-    table_record listed;
-    int64_t since_ms;
-    if (!registry_recall(&listed, &since_ms, memory, lease->registry, found->table) ||
-        !revision_equal(listed.revision, first))
-        since_ms = clock_elapsed_ms();
-    status rc = STATUS_OK;
-    while (rc == STATUS_OK && !found->released && clock_elapsed_ms() - since_ms < LAPSES_MS) {
-        clock_sleep_ms(WATCH_EVERY_MS);
-        arena_reset(memory);
-        rc = read_soon(found, memory, lease, err);
-        if (rc == STATUS_OK && !found->released && !revision_equal(found->revision, first))
-            rc = refuse_second(found, err);
-    }
-    return rc == STATUS_NOT_FOUND ? error_with_code(err, STATUS_LOCKED) : rc;
-}
-
 static status inherit(table_record *found, arena *memory, remote_lease *lease, error_info *err)
 {
-    const status rc = found->folder == lease->record.folder ? STATUS_OK : outwait(found, memory, lease, err);
+    const status rc = found->folder == lease->record.folder
+                          ? STATUS_OK
+                          : takeover_wait(found, memory, lease->registry, lease->record.table, err);
     lease->shown.role = LEASE_INHERITED;
     return rc == STATUS_OK ? lease->store->shared->raise(lease->store, found->seq + LEASE_SEQ_GAP, err) : rc;
 }
@@ -356,7 +299,7 @@ static status take_record(table_record *found, arena *memory, remote_lease *leas
     lease->record.revision = found->revision;
     lease->progress = found->progress;
     lease->has_long_keywords = found->has_long_keywords;
-    rc = write_record(lease, &(deadline){.at_ms = clock_elapsed_ms() + CALL_MS}, err);
+    rc = write_record(lease, &(deadline){.at_ms = clock_elapsed_ms() + LEASE_CALL_MS}, err);
     if (rc == STATUS_CONFLICT)
         return error_with_code(err, STATUS_LOCKED);
     lease->failing = rc != STATUS_OK;
@@ -370,16 +313,13 @@ static status take(remote_lease *lease, error_info *err)
         return error_from_errno(err, errno, "naming this process");
     lease->record.process >>= 1; /* The cluster's numbers are signed. */
     arena memory = {0};
-    table_record found;
-    status rc = read_soon(&found, &memory, lease, err);
+    table_record found = {0};
+    const deadline limit = {.at_ms = clock_elapsed_ms() + LEASE_CALL_MS};
+    status rc = registry_read(&found, &memory, lease->registry, lease->record.table, &limit, err);
     lease->failing = rc != STATUS_OK && rc != STATUS_NOT_FOUND;
     rc = lease->failing ? STATUS_OK : take_record(&found, &memory, lease, err);
     arena_free(&memory);
-    if (rc != STATUS_OK)
-        return rc;
-    const int failure = pthread_create(&lease->thread, NULL, renewer_main, lease);
-    lease->renews = failure == 0;
-    return lease->renews ? STATUS_OK : error_from_errno(err, failure, "starting to renew a lease");
+    return rc == STATUS_OK ? ticker_start(&lease->renewer, RENEW_EVERY_MS, keep_renewing, lease, err) : rc;
 }
 
 status lease_open(remote_lease **out, remote_registry *registry, const remote_options *options, const char *table,
@@ -400,7 +340,6 @@ status lease_open(remote_lease **out, remote_registry *registry, const remote_op
     memcpy(lease->record.store_id, store->id, ROWS_ID_BYTES);
     pthread_mutex_init(&lease->turn, NULL);
     pthread_mutex_init(&lease->lock, NULL);
-    pthread_cond_init(&lease->woken, NULL);
 
     status rc = lease->record.table != NULL ? STATUS_OK : error_no_memory(err);
     if (rc == STATUS_OK && !options->read_only)
@@ -416,18 +355,12 @@ void lease_close(remote_lease *lease)
 {
     if (lease == NULL)
         return;
-    pthread_mutex_lock(&lease->lock);
-    lease->closing = true;
-    pthread_cond_signal(&lease->woken);
-    pthread_mutex_unlock(&lease->lock);
-    if (lease->renews)
-        pthread_join(lease->thread, NULL);
+    ticker_stop(lease->renewer);
     lease->record.released = true;
     if (lease->was_held) /* If this fails, it lapses. */
         (void)renew(lease, &(deadline){.at_ms = clock_elapsed_ms() + RELEASE_MS}, &(error_info){0});
     schema_release(lease->schema);
     arena_free(&lease->memory);
-    pthread_cond_destroy(&lease->woken);
     pthread_mutex_destroy(&lease->lock);
     pthread_mutex_destroy(&lease->turn);
     free(lease);

@@ -1,12 +1,12 @@
 /* connectors/elasticsearch/lease.h: which process indexes a shared table. The lease is the table's record in the
  * registry, which its holder writes again every two seconds.
  *
- * Taking over: a record that is released, or of this very data folder, is taken at once. Any other is watched, and
- *              taken if it stays as it is for ten seconds. So no two clocks are ever compared.
+ * Taking over: a record that is released, or of this very data folder, is taken at once. Any other is taken
+ *              if it stays as it is for ten seconds (takeover.h).
  * Fencing:     a holder sends documents only within eight seconds of a renewal, and at versions below the recorded
  *              sequence plus LEASE_SEQ_GAP. Its successor starts above that, so the cluster refuses a late document
  *              that would replace a newer one. All else that changes an index comes right after a renewal.
- * Ownership:   a lease borrows the registry, the options and the store.
+ * Ownership:   a lease borrows the registry and the store.
  * Threads:     safe from any thread.
  */
 #pragma once

@@ -1,5 +1,6 @@
 #include "query/engine/sharing.h"
 #include "store/base/log.h"
+#include "store/base/ticker.h"
 #include <stdlib.h>
 
 enum { MIRROR_EVERY_MS = 1000 };
@@ -7,11 +8,7 @@ enum { MIRROR_EVERY_MS = 1000 };
 struct sharing {
     roster *roster;
     uint64_t first_mirrored; /* Tables with a lower number are the folder's own. */
-    pthread_t thread;
-    bool mirrors;
-    pthread_mutex_t lock;
-    pthread_cond_t woken;
-    bool closing;
+    ticker *mirror;
 };
 
 typedef struct listing {
@@ -30,8 +27,6 @@ status sharing_open(sharing **out, roster *r, error_info *err)
         return error_no_memory(err);
     s->roster = r;
     s->first_mirrored = r->tables.next_number;
-    pthread_mutex_init(&s->lock, NULL);
-    pthread_cond_init(&s->woken, NULL);
     return STATUS_OK;
 }
 
@@ -39,18 +34,12 @@ void sharing_close(sharing *s)
 {
     if (s == NULL)
         return;
-    pthread_mutex_lock(&s->lock);
-    s->closing = true;
-    pthread_cond_signal(&s->woken);
-    pthread_mutex_unlock(&s->lock);
-    if (s->mirrors)
-        pthread_join(s->thread, NULL);
-    pthread_cond_destroy(&s->woken);
-    pthread_mutex_destroy(&s->lock);
+    ticker_stop(s->mirror);
     free(s);
 }
 
-/* All from here on runs under change_lock, so that no listing is older than the roster that it is compared with. */
+/* Listing and adopting go together under change_lock, so that no listing is older than the roster that it is compared
+ * with. */
 
 static status list(listing *out, const sharing *s, error_info *err)
 {
@@ -142,24 +131,12 @@ static status take_in_all(sharing *s, log_level level, error_info *refusal, erro
     return rc;
 }
 
-static bool rest(sharing *s)
-{
-    const int64_t until_ms = clock_elapsed_ms() + MIRROR_EVERY_MS;
-    pthread_mutex_lock(&s->lock);
-    while (!s->closing && clock_wait_until(&s->woken, &s->lock, until_ms))
-        continue;
-    const bool goes_on = !s->closing;
-    pthread_mutex_unlock(&s->lock);
-    return goes_on;
-}
-
 /* While the tables cannot be listed, those that are known go on answering. */
-static void *mirror_main(void *context)
+static void mirror_all(void *s, const deadline *until_stopped)
 {
+    (void)until_stopped; /* A listing gives up soon by itself. */
     error_info ignored;
-    while (rest(context))
-        (void)take_in_all(context, LOG_DEBUG, &ignored, &ignored);
-    return NULL;
+    (void)take_in_all(s, LOG_DEBUG, &ignored, &ignored);
 }
 
 status sharing_start(sharing *s, error_info *refusal, error_info *err)
@@ -168,9 +145,5 @@ status sharing_start(sharing *s, error_info *refusal, error_info *err)
         return STATUS_OK;
     if (take_in_all(s, LOG_WARN, refusal, err) != STATUS_OK)
         log_write(LOG_INFO, "the tables of other processes are not known yet: %s", err->message);
-    if (!s->roster->backends->read_only)
-        return STATUS_OK;
-    const int failure = pthread_create(&s->thread, NULL, mirror_main, s);
-    s->mirrors = failure == 0;
-    return s->mirrors ? STATUS_OK : error_from_errno(err, failure, "starting to follow the shared tables");
+    return s->roster->backends->read_only ? ticker_start(&s->mirror, MIRROR_EVERY_MS, mirror_all, s, err) : STATUS_OK;
 }

@@ -105,6 +105,8 @@ def test_rows_that_do_not_fit_are_listed_and_hide_no_other(java, attach):
     on_store = table.call("POST", "/_search?plan=store", {"size": 999, "track_total_hits": True})["hits"]
     assert [hit["_id"] for hit in on_store["hits"]] == table.ids() == orders.ids()
     assert table.call("GET", "/_count?plan=store")["count"] == 120
+    assert table.call("GET", "/_row/zz")["cells"] == {"cf:city": "Oslo"}
+    assert len(rowbridge_ok("export", table.name, "--url", table.server.url).splitlines()) == 120
     table.assert_clean()
 
     orders.put({500: {"units": "many"}}, known=False)
@@ -227,6 +229,13 @@ def test_an_unknown_hash_reads_every_bucket(hbase_server, orders):
     table.call("PUT", "", schema)
     assert table.call("GET", f"/_doc/{path_of(orders.id_of(7))}")["_source"]["units"] == orders.rows[7]["units"]
     assert table.ids({"term": {"id": "A1008"}}) == [orders.id_of(7)]
+
+
+def test_with_no_rowkey_any_key_is_an_id(hbase_server, orders):
+    table = Table(hbase_server, "plain")
+    table.call("PUT", "", {"settings": {"hbase": {"table": f"default:{orders.name}", "attach": True}},
+                           "mappings": {"properties": {"note": {"type": "text", "column": "cf:note"}}}})
+    assert table.ids({"match": {"note": "number0"}}) == ["09|8423662134|A1001"] and table.total() == 400
 
 
 def test_the_command_line_shows_the_sample_and_needs_no_server(tmp_path, hbase_url, java):
