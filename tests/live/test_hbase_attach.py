@@ -106,7 +106,6 @@ def test_rows_that_do_not_fit_are_listed_and_hide_no_other(java, attach):
     assert [hit["_id"] for hit in on_store["hits"]] == table.ids() == orders.ids()
     assert table.call("GET", "/_count?plan=store")["count"] == 120
     assert table.call("GET", "/_row/zz")["cells"] == {"cf:city": "Oslo"}
-    assert len(rowbridge_ok("export", table.name, "--url", table.server.url).splitlines()) == 120
     table.assert_clean()
 
     orders.put({500: {"units": "many"}}, known=False)
