@@ -17,7 +17,7 @@ static const file_format LIVE_FORMAT = {"RBIXLIVE", 1};
 enum { STREAMS_MAX = 4 };
 
 /* More would make larger segments, and gain little. */
-enum { DERIVED_SHARE = 26, DERIVED_SHARE_BEYOND = 4, MEMORY_BYTES_MAX = 1024 * 1024 * 1024 };
+enum { DERIVED_SHARE = 26, DERIVED_SHARE_BEYOND = 8, MEMORY_BYTES_MAX = 1024 * 1024 * 1024 };
 
 typedef struct embedded {
     index_writer base;
