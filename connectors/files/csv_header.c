@@ -157,16 +157,27 @@ bool csv_header_is_repeated(const csv_header *header, const csv_record *record)
     return true;
 }
 
-bool csv_header_looks_like_row(const csv_header *header)
+/* Years head the columns of many a table. */
+static bool is_year(slice title)
 {
-    size_t typed = 0, values = 0;
+    int64_t year;
+    return text_parse_int(&year, title) && year >= 1800 && year <= 2200;
+}
+
+header_likeness csv_header_likeness(const csv_header *header)
+{
+    size_t words = 0, values = 0, years = 0;
+    bool is_known = header->count == 0;
     for (size_t i = 0; i < header->count; i++) {
-        if (survey_is_typed(header->columns[i]) && header->titles[i].size > 0) {
-            typed++;
-            values += survey_could_hold(header->columns[i], header->titles[i]);
-        }
+        const survey_field *column = header->columns[i];
+        const slice title = header->titles[i];
+        is_known |= survey_is_known(column);
+        if (survey_is_typed(column) && title.size > 0)
+            ++*(is_year(title) ? &years : survey_could_hold(column, title) ? &values : &words);
     }
-    return typed > 0 && values == typed;
+    if (values > 0 && words + years == 0)
+        return LIKE_ROW;
+    return is_known || (words > 0 && values == 0) ? LIKE_HEADER : LIKE_EITHER;
 }
 
 void csv_header_free(csv_header *header)

@@ -23,7 +23,12 @@ status csv_header_read(csv_header *header, const csv_record *record, csv_layout 
 /* Files that were joined end to end repeat their header. */
 bool csv_header_is_repeated(const csv_header *header, const csv_record *record);
 
-/* After survey_decide: whether each column of numbers, dates or booleans is headed by one more of them. */
-bool csv_header_looks_like_row(const csv_header *header);
+typedef enum header_likeness {
+    LIKE_HEADER, /* It names a known field, or has only words over numbers, dates and booleans. */
+    LIKE_ROW,    /* Each column of those is headed by one more of them. */
+    LIKE_EITHER, /* As when all is text. */
+} header_likeness;
+
+header_likeness csv_header_likeness(const csv_header *header); /* After survey_decide. */
 
 void csv_header_free(csv_header *header);

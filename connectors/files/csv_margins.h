@@ -4,12 +4,17 @@
 #pragma once
 #include "connectors/files/csv_records.h"
 
-/* Reads the first rows. Sets *line to that of the first if it holds units, or else to 0. */
-status csv_find_units(uint64_t *line, csv_records *rows, error_info *err);
+/* A row that looks like no data. Only one that surely is none may be passed over. */
+typedef struct csv_margin {
+    uint64_t line; /* Or 0. */
+    bool is_sure;
+} csv_margin;
 
-/* Whether the row, which was just read from `in`, is among the last, calls itself a total, and has only numbers else.
- */
+/* Reads the first rows, to judge the very first. */
+status csv_find_units(csv_margin *units, csv_records *rows, error_info *err);
+
+/* Whether the row, just read from `in`, is among the last, calls itself a total, and has only numbers else. */
 status csv_looks_like_total(bool *out, const csv_record *record, input *in, error_info *err);
 
-/* Reads from the first row up to the one on `line`, into *last, and tells whether that has the sum of some column. */
-status csv_check_total(bool *adds_up, csv_record *last, csv_records *rows, uint64_t line, error_info *err);
+/* Reads from the first row up to the one on total->line, into *last. It is sure if half of its numbers are sums. */
+status csv_check_total(csv_margin *total, csv_record *last, csv_records *rows, error_info *err);

@@ -1,5 +1,4 @@
 #include "connectors/files/csv_table.h"
-#include "connectors/files/csv_margins.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -36,7 +35,7 @@ static status explore(csv_table *table, survey *s, error_info *err)
                          header.problem);
     if (csv_header_read(&table->header, &header, table->layout, s, hints, err) != STATUS_OK)
         return error_prefix(err, "%s:%" PRIu64, table->in->name, table->layout.header_line);
-    return hints->skipped_lines == NULL && has_header(hints) ? csv_find_units(&table->units_line, table->records, err)
+    return hints->skipped_lines == NULL && has_header(hints) ? csv_find_units(&table->units, table->records, err)
                                                              : STATUS_OK;
 }
 
@@ -45,6 +44,7 @@ status csv_table_start(csv_table *table, input *in, survey *s, const file_hints 
     const bool is_new = table->in == NULL;
     table->in = in;
     table->hints = hints;
+    table->repeats = 0;
     status rc = is_new ? explore(table, s, err) : STATUS_OK;
     if (rc == STATUS_OK)
         rc = rewind_rows(table, &(csv_record){0}, err);
@@ -56,7 +56,17 @@ static bool is_passed_over(const csv_table *table, uint64_t line)
     for (size_t i = 0; i < table->hints->skipped_count; i++)
         if (table->hints->skipped_lines[i] == line)
             return true;
-    return line == table->units_line || (line == table->total_line && table->total_adds_up);
+    return (line == table->units.line && table->units.is_sure) || (line == table->total.line && table->total.is_sure);
+}
+
+static bool pass_repeated_header(csv_table *table, const csv_record *record)
+{
+    const bool loads_all = table->hints->skipped_lines != NULL && table->hints->skipped_count == 0;
+    if (loads_all || record->problem != NULL || !csv_header_is_repeated(&table->header, record))
+        return false;
+    if (table->repeats++ == 0)
+        table->first_repeat_line = record->line;
+    return true;
 }
 
 /* A firm or a category may be called Total too, so only the sums can tell. Few files have such a row, and so they
@@ -65,14 +75,13 @@ static status weigh_total(csv_table *table, csv_record *record, error_info *err)
 {
     bool looks_so = false;
     status rc = STATUS_OK;
-    if (table->total_line == 0 && table->hints->skipped_lines == NULL && record->problem == NULL)
+    if (table->total.line == 0 && table->hints->skipped_lines == NULL && record->problem == NULL)
         rc = csv_looks_like_total(&looks_so, record, table->in, err);
     if (rc != STATUS_OK || !looks_so)
         return rc;
-    table->total_line = record->line;
+    table->total.line = record->line;
     rc = rewind_rows(table, record, err);
-    return rc == STATUS_OK ? csv_check_total(&table->total_adds_up, record, table->records, table->total_line, err)
-                           : rc;
+    return rc == STATUS_OK ? csv_check_total(&table->total, record, table->records, err) : rc;
 }
 
 status csv_table_next(csv_table *table, csv_record *out, error_info *err)
@@ -81,7 +90,7 @@ status csv_table_next(csv_table *table, csv_record *out, error_info *err)
     status rc;
     while ((rc = csv_records_next(table->records, out, err)) == STATUS_OK &&
            (rc = weigh_total(table, out, err)) == STATUS_OK) {
-        if (is_passed_over(table, out->line) || (out->problem == NULL && csv_header_is_repeated(header, out)))
+        if (is_passed_over(table, out->line) || pass_repeated_header(table, out))
             continue;
         if (out->problem == NULL && (out->count < header->named || out->filled > header->count)) {
             (void)snprintf(table->problem, sizeof table->problem, "the row has %zu cell%s, and the header %zu",
@@ -100,26 +109,35 @@ void csv_table_rest(csv_table *table)
     table->records = NULL;
 }
 
+static void note_margin(buffer *notes, const char *file, csv_margin margin, const char *what)
+{
+    const file_place place = {file, margin.line};
+    if (margin.is_sure)
+        notes_add(notes, place, "passed over as %s; --skip none loads it", what);
+    else if (margin.line != 0)
+        notes_add(notes, place, "loaded, though it may be %s; --skip %" PRIu64 " leaves it out", what, margin.line);
+}
+
 status csv_table_review(const csv_table *table, buffer *notes, error_info *err)
 {
     const char *file = table->in->name;
-    const file_place header = {file, table->layout.header_line}, units = {file, table->units_line},
-                     total = {file, table->total_line};
+    const file_place header = {file, table->layout.header_line};
     const bool header_was_found = table->hints->columns == NULL && table->hints->layout.header_line == 0;
-    if (header_was_found && csv_header_looks_like_row(&table->header))
+    const header_likeness likeness = header_was_found ? csv_header_likeness(&table->header) : LIKE_HEADER;
+    if (likeness == LIKE_ROW)
         return error_set(err, STATUS_INVALID,
                          "%s:%" PRIu64 ": this looks like a row, not a header; name the columns with --columns a,b,c, "
                          "or confirm the header with --header %" PRIu64,
                          file, header.line, header.line);
     if (header_was_found && header.line > 1)
         notes_add(notes, header, "taken as the header, under a title; --header chooses another line");
-    if (units.line != 0)
-        notes_add(notes, units, "passed over as a row of units or dashes; --skip none loads it");
-    if (table->total_adds_up)
-        notes_add(notes, total, "passed over as the total of the rows above; --skip none loads it");
-    else if (total.line != 0)
-        notes_add(notes, total, "loaded, as it is no total of the rows above; --skip %" PRIu64 " leaves it out",
-                  total.line);
+    else if (likeness == LIKE_EITHER)
+        notes_add(notes, header, "taken as the header; if it is a row, name the columns with --columns a,b,c");
+    note_margin(notes, file, table->units, "a row of units or dashes");
+    note_margin(notes, file, table->total, "the total of the rows above");
+    if (table->repeats > 0)
+        notes_add(notes, (file_place){file, table->first_repeat_line},
+                  "passed over as a repeat of the header (%" PRIu64 " in all); --skip none loads it", table->repeats);
     return STATUS_OK;
 }
 

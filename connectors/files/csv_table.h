@@ -1,6 +1,7 @@
 /* connectors/files/csv_table.h: a CSV file as rows under named columns. */
 #pragma once
 #include "connectors/files/csv_header.h"
+#include "connectors/files/csv_margins.h"
 
 /* Zeroed at first. It keeps what it found out from one pass to the next. */
 typedef struct csv_table {
@@ -9,9 +10,8 @@ typedef struct csv_table {
     csv_layout layout;
     csv_header header;
     csv_records *records;
-    uint64_t units_line; /* Or 0. */
-    uint64_t total_line; /* Of a row that calls itself a total; or 0. */
-    bool total_adds_up;  /* So it is passed over. */
+    csv_margin units, total;
+    uint64_t first_repeat_line, repeats; /* Of the header, in this pass. */
     char problem[128];
 } csv_table;
 

@@ -42,20 +42,23 @@ static void see_dress(number_dress *dress, const spelled_number *number, number_
     }
     dress->has_other_units |= number->unit[0] != 0 && strcmp(dress->unit, number->unit) != 0;
     dress->has_wide |= text_count_digits(slice_of(number->text, number->size)) > DBL_DIG;
-    dress->has_no_unit |= number->unit[0] == 0;
+    dress->has_no_unit |= number->unit[0] == 0 && strspn(number->text, "-0.") < number->size;
     dress->has_late_minus |= number->has_late_minus;
     dress->has_early_minus |= number->text[0] == '-' && !number->has_late_minus;
-    dress->has_amounts |= form == NUMBER_FRACTION || number->is_grouped || number->is_currency;
+    dress->has_no_minus |= number->text[0] != '-';
+    dress->has_late_amount |=
+        number->has_late_minus && (form == NUMBER_FRACTION || number->is_grouped || number->is_currency);
     dress->not_phone |= form == NUMBER_FRACTION || !number->is_spaced || number->size % 3 != 0 || number->size < 9 ||
                         number->is_currency;
 }
 
 /* Whether the values are surely numbers, and lose nothing that the field as a whole does not say: the one currency
- * sign. A unit may be a code's letter, and (1) a footnote unless it stands among amounts. */
+ * sign. A unit may be a code's letter, (1) a footnote, and a dash after every price just its end, as in ¥1,000-. */
 static bool is_plainly_numeric(const number_dress *dress)
 {
-    return (dress->unit[0] == 0 || dress->is_currency) && !dress->has_other_units && dress->not_phone &&
-           (!dress->has_late_minus || (dress->has_amounts && !dress->has_early_minus));
+    return (dress->unit[0] == 0 || (dress->is_currency && !dress->has_no_unit)) && !dress->has_other_units &&
+           dress->not_phone &&
+           (!dress->has_late_minus || (dress->has_late_amount && dress->has_no_minus && !dress->has_early_minus));
 }
 
 static void see_number(evidence *e, slice text)

@@ -18,11 +18,12 @@ enum { DAY_FIRST, MONTH_FIRST };
 typedef struct number_dress {
     char unit[UNIT_BYTES_MAX + 1]; /* The first that was met. */
     bool is_currency;
-    bool has_other_units, has_no_unit;
-    bool has_early_minus, has_late_minus;
-    bool has_amounts; /* Some number has a fraction, thousands or a currency. */
-    bool has_wide;    /* Some number has more whole digits than a double keeps. */
-    bool not_phone;   /* Some number is unlike 612 345 678. */
+    bool has_other_units;
+    bool has_no_unit; /* Zero aside, which is the same in any. */
+    bool has_early_minus, has_late_minus, has_no_minus;
+    bool has_late_amount; /* Some number with a late minus has a fraction, thousands or a currency. */
+    bool has_wide;        /* Some number has more whole digits than a double keeps. */
+    bool not_phone;       /* Some number is unlike 612 345 678. */
 } number_dress;
 
 /* Zeroed before the first value. */

@@ -1,5 +1,6 @@
 #include "connectors/files/input.h"
 #include "store/base/text.h"
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -140,13 +141,28 @@ static status convert(file_input *in, error_info *err)
     return STATUS_OK;
 }
 
+/* A fence has its line to itself, but for the name of a language. Otherwise it is the text of a cell. */
+static void drop_opening_fence(file_input *in)
+{
+    slice rest = in->base.text, line;
+    in->fenced = slice_starts_with(rest, FENCE) && slice_cut(&line, &rest, in->base.newline);
+    const slice language = in->fenced ? text_trim(slice_drop(line, FENCE.size)) : SLICE_EMPTY;
+    for (size_t i = 0; i < language.size; i++)
+        in->fenced &= isalnum(language.data[i]) != 0;
+    if (in->fenced)
+        input_consume(&in->base, line.size + 1);
+}
+
 static void drop_closing_fence(file_input *in)
 {
+    if (!in->fenced || !in->ended)
+        return;
     slice *text = &in->base.text;
     const slice trimmed = text_trim(*text);
-    if (in->fenced && in->ended && trimmed.size >= FENCE.size &&
-        slice_equal(slice_drop(trimmed, trimmed.size - FENCE.size), FENCE))
-        text->size = (size_t)(trimmed.data - text->data) + trimmed.size - FENCE.size;
+    const uint8_t *newline = trimmed.size ? memrchr(trimmed.data, in->base.newline, trimmed.size) : NULL;
+    const slice last = newline ? slice_drop(trimmed, (size_t)(newline + 1 - trimmed.data)) : trimmed;
+    if (slice_equal(text_trim(last), FENCE))
+        text->size = (size_t)(last.data - text->data);
 }
 
 status input_more(input *in, error_info *err)
@@ -241,10 +257,7 @@ status input_rewind(input *in, error_info *err)
             err, STATUS_INVALID,
             "%s is not UTF-8 text. Save a workbook as CSV; for text, give its encoding, such as --encoding utf-16le",
             in->name);
-    slice first_line;
-    source->fenced = slice_starts_with(text, FENCE) && slice_cut(&first_line, &text, in->newline);
-    if (source->fenced)
-        input_consume(in, first_line.size + 1);
+    drop_opening_fence(source);
     drop_closing_fence(source);
     return STATUS_OK;
 }

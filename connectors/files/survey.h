@@ -32,6 +32,7 @@ status survey_decide(survey *s, error_info *err);
 
 const char *survey_respell(const survey *s, const char *name); /* The field that a hint means; or else `name`. */
 
+bool survey_is_known(const survey_field *field);               /* The table has it, or the key names it. */
 bool survey_is_typed(const survey_field *field);               /* It holds numbers, dates or booleans. */
 bool survey_could_hold(const survey_field *field, slice text); /* Of such a field. */
 

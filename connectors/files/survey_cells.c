@@ -118,6 +118,11 @@ void survey_put_cell(buffer *out, const survey *s, const survey_field *field, sl
         json_add_string(out, text);
 }
 
+bool survey_is_known(const survey_field *field)
+{
+    return field->mapped != NULL || field->is_key;
+}
+
 bool survey_is_typed(const survey_field *field)
 {
     return field_type_has_number(field->type) && field->seen.has_values;
@@ -128,8 +133,5 @@ bool survey_could_hold(const survey_field *field, slice text)
     evidence alone = {0};
     evidence_see_cell(&alone, &(file_dates){0}, text, false);
     const field_type type = evidence_type(&alone, &(file_dates){0});
-    int64_t year; /* Years head the columns of many a table. */
-    if (text_parse_int(&year, text) && year >= 1800 && year <= 2200)
-        return false;
     return type == (field->type == FIELD_DATE || field->type == FIELD_BOOLEAN ? field->type : FIELD_DOUBLE);
 }

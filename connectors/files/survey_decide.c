@@ -64,8 +64,10 @@ static status decide_number(const survey *s, survey_field *field, error_info *er
     if (rc != STATUS_OK)
         return rc;
     field->decimal_mark = mark == MARK_COMMA ? ',' : '.';
-    field->drops_unit = !seen->dress.has_other_units &&
-                        (seen->dress.is_currency || (field->type_is_hinted && !seen->dress.has_no_unit));
+    /* 5 beside 6K or 6¢ counts something else, unless the user says that a currency goes for all. */
+    field->drops_unit =
+        !seen->dress.has_other_units && (seen->dress.has_no_unit ? seen->dress.is_currency && field->type_is_hinted
+                                                                 : seen->dress.is_currency || field->type_is_hinted);
     if (field->has_type && field_type_is_integer(field->type) && seen->has_rest[mark] && !s->has_exported_rows)
         return refuse_doubt(err, field, &field->fraction,
                             "has a fraction, which an integer field would not find; make the field a double, with "

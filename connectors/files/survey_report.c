@@ -133,6 +133,9 @@ static void note_text(buffer *notes, const survey_field *field)
                       misfit, name, misfit, name, type);
     } else if (!evidence_may_be_typed(seen) || field->type != FIELD_TEXT) {
         return;
+    } else if (seen->dress.is_currency && seen->dress.has_no_unit) {
+        notes_add(notes, field->first.place, "[%s] is text, as only some of it is in %s; --type '%s=double' drops that",
+                  name, seen->dress.unit, name);
     } else if (seen->dress.unit[0] != 0 && !seen->dress.is_currency && !seen->dress.has_no_unit) {
         notes_add(notes, field->first.place, "[%s] makes [%s] text; --type '%s=double' reads numbers in %s",
                   field->first.text, name, name, seen->dress.unit);
@@ -148,10 +151,26 @@ static void note_text(buffer *notes, const survey_field *field)
     }
 }
 
+/* What the stored numbers no longer show. */
+static void note_undressing(buffer *notes, const survey_field *field)
+{
+    const char *name = survey_field_name(field);
+    const number_dress *dress = &field->seen.dress;
+    const char *otherwise = field->mapped != NULL ? "--replace with " : "";
+    if (field->drops_unit && dress->unit[0] != 0)
+        notes_add(notes, field->first.place, "[%s] is stored without its %s; %s--type '%s=keyword' keeps it", name,
+                  dress->unit, otherwise, name);
+    if (dress->has_late_minus)
+        notes_add(notes, field->late_minus.place, "[%s] is read as negative; %s--type '%s=keyword' keeps it as text",
+                  field->late_minus.text, otherwise, name);
+}
+
 void survey_add_notes(buffer *notes, const survey *s)
 {
     for (size_t i = 0; i < s->names.count; i++) {
         const survey_field *field = s->fields[i];
+        if (field->decimal_mark != 0 && field_type_has_number(field->type) && !field->type_is_hinted)
+            note_undressing(notes, field);
         if (!field->is_new || field->has_type || field->type == FIELD_DATE || field->type == FIELD_OBJECT)
             continue;
         if (!field_type_has_number(field->type))

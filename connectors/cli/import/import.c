@@ -276,7 +276,7 @@ const command COMMAND_IMPORT = {
             {"decimal", ".|,", "the decimal mark in a CSV file"},
             {"header", "LINE", "where a CSV file's header is"},
             {"columns", "NAMES", "name a CSV file's columns; it has no header unless --header says so"},
-            {"skip", "LINES", "pass over these lines of a CSV file, such as 2,57; `none` loads units and totals too"},
+            {"skip", "LINES", "pass over these lines of a CSV file, such as 2,57; `none` loads every row"},
             {"null", "TEXT", "a CSV cell that counts as empty, such as n/a; may be repeated"},
             {0},
         },

@@ -61,6 +61,7 @@ static void assert_readings(shell *sh, const reading *cases, size_t count)
     }
 }
 
+#define IN_DOUBT "\n:1: taken as the header; if it is a row, name the columns with --columns a,b,c"
 #define TYPED(name, type) {.fields = (field_hint[]){{name, type}}, .field_count = 1}
 
 static void variants_read_as_the_clean_file(void **state)
@@ -159,18 +160,30 @@ static void what_is_ambiguous_names_its_flag(void **state)
 static void a_number_loses_only_what_its_whole_column_says(void **state)
 {
     const reading cases[] = {
-        {"a\n$5\n-$6\n0\n", "a:long \n{'a':5}\n{'a':-6}\n{'a':0}"},
-        {"a\n$5\n€6\n", "a:text \n{'a':'$5'}\n{'a':'€6'}\n"
-                        ":3: [€6] makes [a] text; --type 'a=double' reports such rows instead"},
+        {"a\n$5\n-$6\n0\n", "a:long \n{'a':5}\n{'a':-6}\n{'a':0}\n"
+                            ":2: [a] is stored without its $; --type 'a=keyword' keeps it"},
+        {"a\n1.20\n50¢\n", "a:text \n{'a':'1.20'}\n{'a':'50¢'}" IN_DOUBT
+                           "\n:2: [a] is text, as only some of it is in ¢; --type 'a=double' drops that"},
+        {"a\n$5\n6\n", "a:double \n{'a':5}\n{'a':6}", TYPED("a", FIELD_DOUBLE)},
+        {"a\n1.5\n(12)\n", "a:text \n{'a':'1.5'}\n{'a':'(12)'}" IN_DOUBT
+                           "\n:3: [(12)] makes [a] text; --type 'a=double' reads it as negative"},
+        {"a\n1.5\n12-\n", "a:text \n{'a':'1.5'}\n{'a':'12-'}" IN_DOUBT
+                          "\n:3: [12-] makes [a] text; --type 'a=double' reads it as negative"},
+        {"a\n¥500-\n¥800-\n", "a:text \n{'a':'¥500-'}\n{'a':'¥800-'}" IN_DOUBT
+                              "\n:2: [¥500-] makes [a] text; --type 'a=double' reads it as negative"},
+        {"a\n7\n(1.50)\n(12)\n", "a:double \n{'a':7}\n{'a':-1.50}\n{'a':-12}\n"
+                                 ":3: [(1.50)] is read as negative; --type 'a=keyword' keeps it as text"},
+        {"a\n$5\n€6\n", "a:text \n{'a':'$5'}\n{'a':'€6'}" IN_DOUBT
+                        "\n:3: [€6] makes [a] text; --type 'a=double' reports such rows instead"},
         {"a\n$5\n€6\n", "a:double \n{'a':'$5'}\n{'a':'€6'}", TYPED("a", FIELD_DOUBLE)},
-        {"a\n5 kg\n6.5kg\n",
-         "a:text \n{'a':'5 kg'}\n{'a':'6.5kg'}\n:2: [5 kg] makes [a] text; --type 'a=double' reads numbers in kg"},
+        {"a\n5 kg\n6.5kg\n", "a:text \n{'a':'5 kg'}\n{'a':'6.5kg'}" IN_DOUBT
+                             "\n:2: [5 kg] makes [a] text; --type 'a=double' reads numbers in kg"},
         {"a\n5 kg\n6.5kg\n", "a:double \n{'a':5}\n{'a':6.5}", TYPED("a", FIELD_DOUBLE)},
         {"a\n5\n6K\n", "a:double \n{'a':5}\n{'a':'6K'}", TYPED("a", FIELD_DOUBLE)},
-        {"a\n1\n(2)\n",
-         "a:text \n{'a':'1'}\n{'a':'(2)'}\n:3: [(2)] makes [a] text; --type 'a=double' reads it as negative"},
+        {"a\n1\n(2)\n", "a:text \n{'a':'1'}\n{'a':'(2)'}" IN_DOUBT
+                        "\n:3: [(2)] makes [a] text; --type 'a=double' reads it as negative"},
         {"a\n1\n(2)\n3-\n", "a:long \n{'a':1}\n{'a':-2}\n{'a':-3}", TYPED("a", FIELD_LONG)},
-        {"a\n612 345 678\n698 765 432\n", "a:text \n{'a':'612 345 678'}\n{'a':'698 765 432'}"},
+        {"a\n612 345 678\n698 765 432\n", "a:text \n{'a':'612 345 678'}\n{'a':'698 765 432'}" IN_DOUBT},
         {"a\n612 345 678\n1 000\n", "a:long \n{'a':612345678}\n{'a':1000}"},
         {"a,b\n\"1,2\",0.5\n", "a:text b:double \n{'a':'1,2','b':0.5}\n"
                                ":2: [a] is text, for its other decimal mark; --type 'a=double' reads it"},
@@ -204,19 +217,19 @@ static void no_number_is_taken_for_a_date_in_1970(void **state)
 
 static void only_units_and_true_totals_are_passed_over(void **state)
 {
-    static const char sheet[] = "a,n\n,kg\nx,1\ny,2\nTotal,3\n";
+    static const char sheet[] = "a,n\n,kg\nx,1\ny,4\nTotal,5\n";
     const reading cases[] = {
-        {sheet, "a:text n:long \n{'a':'x','n':1}\n{'a':'y','n':2}\n"
+        {sheet, "a:text n:long \n{'a':'x','n':1}\n{'a':'y','n':4}\n"
                 ":2: passed over as a row of units or dashes; --skip none loads it\n"
                 ":5: passed over as the total of the rows above; --skip none loads it"},
         {sheet,
-         "a:text n:long \n{'a':'y','n':2}\n{'a':'Total','n':3}",
+         "a:text n:long \n{'a':'y','n':4}\n{'a':'Total','n':5}",
          {.skipped_lines = (uint64_t[]){2, 3}, .skipped_count = 2}},
-        {"a,n\nShell,5\nTotal,7\n", "a:text n:long \n{'a':'Shell','n':5}\n{'a':'Total','n':7}\n"
-                                    ":3: loaded, as it is no total of the rows above; --skip 3 leaves it out"},
-        {"a,n\nAl,kg\nBo,1\n", "a:text n:text \n{'a':'Al','n':'kg'}\n{'a':'Bo','n':'1'}\n"
-                               ":2: [kg] makes [n] text; --null 'kg' takes it as empty, or --type 'n=double' reports "
-                               "such rows"},
+        {"a,n,mean\nx,1.01,2\ny,20.01,4\nTotal,21.03,3\n",
+         "a:text n:double mean:long \n{'a':'x','n':1.01,'mean':2}\n{'a':'y','n':20.01,'mean':4}\n"
+         ":4: passed over as the total of the rows above; --skip none loads it"},
+        {"a,n\nx,1\nA,N\ny,2\na,n\n", "a:text n:long \n{'a':'x','n':1}\n{'a':'y','n':2}\n"
+                                      ":3: passed over as a repeat of the header (2 in all); --skip none loads it"},
         {"a,n\n,NA\nx,1\n", "a:text n:long \n{}\n{'a':'x','n':1}", {.nulls = &SLICE_LITERAL("NA"), .null_count = 1}},
     };
     assert_readings(*state, cases, COUNT_OF(cases));
@@ -231,6 +244,38 @@ static void only_units_and_true_totals_are_passed_over(void **state)
     buffer_free(&big);
 }
 
+static void rows_that_only_look_like_margins_are_loaded(void **state)
+{
+    static const struct {
+        const char *file, *row, *note;
+    } cases[] = {
+        {"a,n\nShell,5\nBP,4\nTotal,7\n", "'Total'", ":4: loaded, though it may be the total"},
+        {"a,n\nShell,5\nTotal,5\n", "'Total'", "--skip 3 leaves it out"},
+        {"a,rank,n\nShell,1,380\nBP,2,240\nTotal,3,263\n", "'Total'", "--skip 4"},
+        {"a,n\nShell,1000.25\nBP,2000.50\nTotal,3002.10\n", "'Total'", "--skip 4"},
+        {"a,sites,staff,n\nShell,4,90,38\nBP,3,70,24\nTotal,7,100,26\n", "'Total'", "--skip 4"},
+        {"a,n\nAl,kg\nBo,1\n", "'Al'", "[kg] makes [n] text"},
+        {"id,n\nA12,\n100,3\n", "'A12'", ":2: loaded, though it may be a row of units"},
+        {"a,n\n[deleted],hidden\nBo,1\n", "'[deleted]'", "--skip 2"},
+        {"a,n\nerror,error\n1,2\n", "'error'", "--skip 2"},
+        {"a,n\n---,\nBo,1\n", "'---'", ""},
+        {"```a```,b\nx,1\n", "{'```a```':'x','b':1}", ""},
+        {"```\nn,a\n1,see ```b```\n", "'see ```b```'", ""},
+        {"Al,Oslo\nBo,Rome\n", "'Bo'", IN_DOUBT},
+        {"Al,1990\nBo,1985\n", "'Bo'", IN_DOUBT},
+        {"Al,5,n/a\nBo,6,7\n", "'Bo'", IN_DOUBT},
+    };
+    shell *sh = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(read_all(sh, slice_of_string(cases[i].file), &NO_HINTS, true, &err));
+        const char *got = buffer_string(&sh->output);
+        if (strstr(got, cases[i].row) == NULL || strstr(got, cases[i].note) == NULL)
+            fail_msg("%s reads as %s", cases[i].file, got);
+    }
+    assert_reads(sh, SLICE_LITERAL("term,type\nTerm,Type\n"), &(file_hints){.skipped_lines = &(uint64_t){0}},
+                 "term:text type:text \n{'term':'Term','type':'Type'}");
+}
+
 static void a_narrow_table_is_told_from_its_title(void **state)
 {
 #define TABLE "name,n\na,1\nb,2\n"
@@ -241,7 +286,7 @@ static void a_narrow_table_is_told_from_its_title(void **state)
         {"Exported:,today\nRows:,2\n" TABLE, ROWS UNDER_TITLE(3)},
         {"Shop,Oslo\n\n" TABLE, ROWS UNDER_TITLE(3)},
         {"name,n\n\na,1\n\nb,2\n", ROWS},
-        {"name,city\n\na,x\nb,y\n", "name:text city:text \n{'name':'a','city':'x'}\n{'name':'b','city':'y'}"},
+        {"name,city\n\na,x\nb,y\n", "name:text city:text \n{'name':'a','city':'x'}\n{'name':'b','city':'y'}" IN_DOUBT},
         {"name,n\r\"a\nz\",1\rb,2\r", "name:text n:long \n{'name':'a\\nz','n':1}\n{'name':'b','n':2}"},
         {"price\n1,5\n2,25\n", "price:double \n{'price':1.5}\n{'price':2.25}"},
         {"Prices\n\nprice\n1\n", "price:long \n{'price':1}" UNDER_TITLE(3)},
@@ -447,6 +492,7 @@ int main(void)
         cmocka_unit_test(a_number_loses_only_what_its_whole_column_says),
         cmocka_unit_test(no_number_is_taken_for_a_date_in_1970),
         cmocka_unit_test(only_units_and_true_totals_are_passed_over),
+        cmocka_unit_test(rows_that_only_look_like_margins_are_loaded),
         cmocka_unit_test(a_narrow_table_is_told_from_its_title),
         cmocka_unit_test(json_is_found_in_what_people_paste),
         cmocka_unit_test(flags_and_later_files_match_a_name_in_any_case),
