@@ -3,6 +3,7 @@
 #include "connectors/cli/config.h"
 #include "connectors/cli/help.h"
 #include "connectors/cli/man_page.h"
+#include "store/base/log.h"
 #include "store/base/names.h"
 #include <fcntl.h>
 #include <signal.h>
@@ -106,7 +107,19 @@ static status run_command(invocation *call, const command *c, char **words, size
     return c->run(call, err);
 }
 
-static void report(invocation *call, const error_info *failure)
+/* Whoever asked for a log in JSON must be able to read why the server did not start, at any level. */
+static bool report_as_json(const invocation *call, const command *c, const error_info *failure)
+{
+    const char *format = c != NULL && c->is_server ? arguments_flag(&call->args, "log-format") : NULL;
+    if (format == NULL || strcmp(format, LOG_FORMAT_NAMES[LOG_JSON]) != 0)
+        return false;
+    log_set_format(LOG_JSON);
+    log_set_level(LOG_ERROR);
+    log_write(LOG_ERROR, "%s", failure->message);
+    return true;
+}
+
+static void report(invocation *call, const command *c, const error_info *failure)
 {
     json_object *tables = NULL;
     suggestion near = {.typed = call->table};
@@ -118,6 +131,8 @@ static void report(invocation *call, const error_info *failure)
         display_error("rowbridge: %s; did you mean %s?", failure->message, near.best);
     else
         display_error("rowbridge: %s%s", failure->message, lacks_table ? "; `rowbridge tables` lists them" : "");
+    if (failure->type == USAGE_ERROR)
+        display_note("See `rowbridge %s%s--help`.", c ? c->name : "", c ? " " : "");
 }
 
 /* A file of the data folder would take the place of a closed stream, and then be printed into. */
@@ -152,10 +167,8 @@ int main(int argc, char **argv)
         rc = display_flush(&err);
     display_end_progress();
     const bool failed = rc != STATUS_OK && err.type != CLOSED_PIPE_ERROR, misused = failed && err.type == USAGE_ERROR;
-    if (failed)
-        report(&call, &err);
-    if (misused)
-        display_note("See `rowbridge %s%s--help`.", c ? c->name : "", c ? " " : "");
+    if (failed && !report_as_json(&call, c, &err))
+        report(&call, c, &err);
     session_close(call.session);
     buffer_free(&call.body);
     arena_free(&memory);

@@ -1,5 +1,6 @@
 """Metrics as Prometheus's own tool reads them, the probes, and the log."""
 import json
+import os
 import pathlib
 import re
 import subprocess
@@ -151,6 +152,18 @@ def test_a_query_stays_on_one_printable_line(tmp_path):
     [line] = log_of(tmp_path, ["--log-level", "warning", "--slow-query", "0"],
                     lambda client: client.ok("GET", "/events/_search?q=a%0Ab%1Bc%C2%9Bd"))
     assert line.isprintable() and " warning: slow query {" in line
+
+
+@pytest.mark.parametrize("flags, status, reason", [
+    (["--listen", "nowhere", "--log-level", "off"], 1, "cannot listen"),
+    (["--memory", "1m"], 2, "at least 256m"),
+    (["--config", "absent.json"], 1, "absent.json"),
+])
+def test_a_failed_start_is_an_entry_of_the_json_log(tmp_path, flags, status, reason):
+    command = [os.environ["ROWBRIDGE_PROGRAM"], "serve", "--data", tmp_path, "--log-format", "json", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    entry = json.loads(done.stderr)
+    assert (done.returncode, entry["level"]) == (status, "error") and reason in entry["message"]
 
 
 def test_the_slow_log_can_be_turned_off(tmp_path):
