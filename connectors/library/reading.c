@@ -1,7 +1,7 @@
 /* The gets, scans and searches of rowbridge.h. */
 #include "connectors/library/handles.h"
+#include "connectors/library/request.h"
 #include "query/rows/pager.h"
-#include "store/base/text.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -127,81 +127,6 @@ static rowbridge_status end_visits(visitor *v, rowbridge_page *page, status rc, 
     return library_report(error, text->failed ? error_no_memory(err) : rc, err);
 }
 
-/* Takes the reference to `value`, which is NULL if memory ran out. */
-static status set_member(json_object *object, const char *name, json_object *value, error_info *err)
-{
-    if (value != NULL && json_object_object_add(object, name, value) == 0)
-        return STATUS_OK;
-    json_object_put(value);
-    return error_no_memory(err);
-}
-
-static status set_text(json_object *object, const char *name, const char *text, error_info *err)
-{
-    return text != NULL ? set_member(object, name, json_object_new_string(text), err) : STATUS_OK;
-}
-
-static status set_bound(json_object *request, const char *name, rowbridge_key key, const visitor *v, error_info *err)
-{
-    if (key.kind == ROWBRIDGE_KEY_PARTS) {
-        json_object *parts;
-        status rc = json_read(&parts, library_key_bytes(key), err);
-        if (rc == STATUS_OK && json_object_is_type(parts, json_type_array))
-            return set_member(request, name, parts, err);
-        json_object_put(parts);
-        return rc != STATUS_OK ? error_prefix(err, "[%s]", name)
-                               : error_set(err, STATUS_INVALID, "[%s]: key parts are a JSON array", name);
-    }
-    if (key.kind == ROWBRIDGE_KEY_ID && v->table->schema->key.part_count > 0)
-        return error_set(err, STATUS_INVALID, "[%s]: this table has a rowkey, so bound a scan by rowbridge_key_parts",
-                         name);
-    if (key.kind == 0)
-        return STATUS_OK;
-    buffer *text = &v->memory->space.scratch;
-    buffer_clear(text);
-    text_escape(text, library_key_bytes(key));
-    const char *escaped = buffer_string(text);
-    return text->failed ? error_no_memory(err) : set_text(request, name, escaped, err);
-}
-
-static status set_columns(json_object *request, const binding *b, buffer *scratch, error_info *err)
-{
-    json_object *names = json_object_new_array();
-    status rc = set_member(request, "columns", names, err);
-    for (size_t i = 0; rc == STATUS_OK && i < b->member_count; i++) {
-        buffer_clear(scratch);
-        column_format(scratch, b->members[i].column);
-        json_object *name = json_object_new_string(buffer_string(scratch));
-        if (name == NULL || scratch->failed || json_object_array_add(names, name) != 0) {
-            json_object_put(name);
-            rc = error_no_memory(err);
-        }
-    }
-    return rc;
-}
-
-static status describe_range(json_object *request, const rowbridge_range *range, const visitor *v, error_info *err)
-{
-    status rc = set_bound(request, "start", range->start, v, err);
-    if (rc == STATUS_OK)
-        rc = set_bound(request, "stop", range->stop, v, err);
-    if (rc == STATUS_OK)
-        rc = set_bound(request, "prefix", range->prefix, v, err);
-    if (rc == STATUS_OK)
-        rc = set_text(request, "filter", range->filter, err);
-    if (rc == STATUS_OK)
-        rc = set_text(request, "cursor", range->cursor, err);
-    if (rc == STATUS_OK && range->reverse)
-        rc = set_member(request, "reverse", json_object_new_boolean(true), err);
-    if (rc == STATUS_OK && range->full_scan)
-        rc = set_member(request, "full_scan", json_object_new_boolean(true), err);
-    if (rc == STATUS_OK && range->limit > 0 && range->limit <= INT64_MAX)
-        rc = set_member(request, "limit", json_object_new_int64((int64_t)range->limit), err);
-    if (rc == STATUS_OK && v->table->binding.columns != NULL)
-        rc = set_columns(request, &v->table->binding, &v->memory->space.scratch, err);
-    return rc;
-}
-
 static status visit_page(visitor *v, pager *rows, error_info *err)
 {
     for (;;) {
@@ -222,8 +147,8 @@ rowbridge_status rowbridge_scan(rowbridge_table *t, rowbridge_page *page, const 
     error_info err;
     visitor v = {.table = t, .memory = memory, .visit = visit, .context = context};
     pager *rows = NULL;
-    json_object *request = json_object_new_object();
-    status rc = request != NULL ? describe_range(request, range, &v, &err) : error_no_memory(&err);
+    json_object *request;
+    status rc = library_describe_range(&request, range, t, &memory->space.scratch, &err);
     if (rc == STATUS_OK)
         rc = start_visits(&v, &err);
     if (rc == STATUS_OK)
@@ -235,22 +160,6 @@ rowbridge_status rowbridge_scan(rowbridge_table *t, rowbridge_page *page, const 
     return end_visits(&v, page, rc, &err, error);
 }
 
-/* The caller frees the request, after a failure too. */
-static status describe_query(search_request *out, const rowbridge_query *q, error_info *err)
-{
-    *out = (search_request){.parameters = json_object_new_object()};
-    if (out->parameters == NULL)
-        return error_no_memory(err);
-    status rc = q->json != NULL ? json_read(&out->body, slice_of_string(q->json), err) : STATUS_OK;
-    if (rc == STATUS_OK)
-        rc = set_text(out->parameters, "q", q->text, err);
-    if (rc == STATUS_OK)
-        rc = set_text(out->parameters, "cursor", q->cursor, err);
-    if (rc == STATUS_OK && q->size > 0)
-        rc = set_member(out->parameters, "size", json_object_new_int64(q->size), err);
-    return rc;
-}
-
 static status aim_request(search_request *request, search_table *searched, const rowbridge_table *t, arena *memory,
                           error_info *err)
 {
@@ -258,12 +167,6 @@ static status aim_request(search_request *request, search_table *searched, const
     request->table_count = 1;
     request->memory = memory;
     return table_for_search(searched, t->table, memory, err);
-}
-
-static void free_request(search_request *request)
-{
-    json_object_put(request->body);
-    json_object_put(request->parameters);
 }
 
 static status visit_hits(visitor *v, const search_page *found, error_info *err)
@@ -289,7 +192,7 @@ rowbridge_status rowbridge_search(rowbridge_table *t, rowbridge_page *page, cons
     search_request request;
     search_table searched;
     search_page found;
-    status rc = describe_query(&request, q, &err);
+    status rc = library_describe_query(&request, q, &err);
     if (rc == STATUS_OK)
         rc = start_visits(&v, &err);
     if (rc == STATUS_OK)
@@ -301,7 +204,7 @@ rowbridge_status rowbridge_search(rowbridge_table *t, rowbridge_page *page, cons
         v.schema = searched.schema;
         rc = visit_hits(&v, &found, &err);
     }
-    free_request(&request);
+    library_free_query(&request);
     return end_visits(&v, page, rc, &err, error);
 }
 
@@ -311,7 +214,7 @@ rowbridge_status rowbridge_search_json(rowbridge_table *t, const char **reply, c
     error_info err;
     search_request request;
     search_table searched;
-    status rc = describe_query(&request, q, &err);
+    status rc = library_describe_query(&request, q, &err);
     buffer_clear(&memory->text);
     if (rc == STATUS_OK)
         rc = aim_request(&request, &searched, t, &memory->of_call, &err);
@@ -322,6 +225,6 @@ rowbridge_status rowbridge_search_json(rowbridge_table *t, const char **reply, c
         rc = buffer_status(&memory->text, &err);
     *reply = rc == STATUS_OK ? text : NULL;
     arena_reset(&memory->of_call);
-    free_request(&request);
+    library_free_query(&request);
     return library_report(error, rc, &err);
 }

@@ -15,7 +15,8 @@
 #include <stdatomic.h>
 
 enum {
-    BLOCK_BYTES = 2048, /* Of a usual block. Twice this saves 3% of the disk, and slows an uncached get by half. */
+    /* What zstd is given of a usual block. Twice this saves 3% of the disk, and slows an uncached get by half. */
+    BLOCK_BYTES = 2048,
     BLOCK_ENTRIES_MAX = 64,
     BLOCK_SLACK_BYTES = 16, /* Follow a block's bytes, so that short values can be copied with no regard to size. */
 };

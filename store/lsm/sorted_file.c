@@ -13,8 +13,7 @@ status sorted_file_open(sorted_file **out, const lsm_folder *folder, const file_
     sorted_file *file = malloc(sizeof *file + summary->first_key.size + summary->last_key.size);
     if (file == NULL)
         return error_no_memory(err);
-    *file = (sorted_file){
-        .summary = *summary, .references = 1, .shared = folder->shared, .loading = PTHREAD_MUTEX_INITIALIZER};
+    *file = (sorted_file){.summary = *summary, .shared = folder->shared, .loading = PTHREAD_MUTEX_INITIALIZER};
     file->serial = ++folder->shared->files_opened;
     uint8_t *last_key = slice_copy_to(file->keys, summary->first_key);
     slice_copy_to(last_key, summary->last_key);
@@ -30,15 +29,9 @@ status sorted_file_open(sorted_file **out, const lsm_folder *folder, const file_
     return STATUS_OK;
 }
 
-sorted_file *sorted_file_retain(sorted_file *file)
+void sorted_file_close(sorted_file *file)
 {
-    atomic_fetch_add(&file->references, 1);
-    return file;
-}
-
-void sorted_file_release(sorted_file *file)
-{
-    if (file == NULL || atomic_fetch_sub(&file->references, 1) > 1)
+    if (file == NULL)
         return;
     file_catalog *catalog = file->catalog;
     if (catalog != NULL)

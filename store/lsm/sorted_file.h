@@ -3,7 +3,7 @@
  * Opening reads nothing: the manifest has the summary, and the catalog is loaded on first use. Blocks are
  * read, not mapped, so that a failing disk is an error and the cache alone decides what stays in memory.
  *
- * Ownership: reference-counted.
+ * Ownership: a file belongs to its run.
  * Threads:   safe from any thread.
  */
 #pragma once
@@ -24,7 +24,6 @@ typedef struct sorted_file {
     struct file_catalog *_Atomic catalog; /* NULL until it is needed. */
 
     /* Private. */
-    atomic_uint references;
     uint64_t serial; /* Tells it from every other file that the process has opened. */
     env_file *handle;
     lsm_shared *shared;
@@ -41,8 +40,7 @@ typedef struct block_reader {
 } block_reader;
 
 status sorted_file_open(sorted_file **out, const lsm_folder *folder, const file_summary *summary, error_info *err);
-sorted_file *sorted_file_retain(sorted_file *file);
-void sorted_file_release(sorted_file *file); /* Accepts NULL. */
+void sorted_file_close(sorted_file *file); /* Accepts NULL. */
 
 status sorted_file_load_catalog(sorted_file *file, error_info *err);
 

@@ -20,8 +20,10 @@ typedef struct untransposer {
 /* False if the body is malformed. The columns of `unneeded`, which may be NULL, may be left out of the block. */
 bool untranspose_begin(untransposer *u, slice body, uint32_t entry_count, const column_set *unneeded);
 
-bool untranspose_is_partial(const untransposer *u); /* Whether any is. */
-void untranspose_want_all(untransposer *u);         /* After all. The bulk is needed, or none was left out. */
+bool untranspose_is_partial(const untransposer *u); /* Whether any would be. */
+
+/* Has none left out after all. Only for a block that needs its bulk, or is not partial. */
+void untranspose_want_all(untransposer *u);
 
 /* The caller indexes and releases *out. STATUS_CORRUPT or STATUS_NO_MEMORY, with no message. */
 status untranspose_finish(const untransposer *u, block **out, slice noise, slice bulk);

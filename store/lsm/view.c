@@ -14,7 +14,7 @@ void lsm_run_release(run *r)
     if (r == NULL || atomic_fetch_sub(&r->references, 1) > 1)
         return;
     for (size_t i = 0; i < r->file_count; i++)
-        sorted_file_release(r->files[i]);
+        sorted_file_close(r->files[i]);
     free((void *)r->files);
     free(r);
 }
@@ -22,7 +22,7 @@ void lsm_run_release(run *r)
 status lsm_run_add(run *r, sorted_file *file, error_info *err)
 {
     if (!array_reserve(r->files, r->file_capacity, r->file_count + 1)) {
-        sorted_file_release(file);
+        sorted_file_close(file);
         return error_no_memory(err);
     }
     r->files[r->file_count++] = file;

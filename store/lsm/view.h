@@ -6,7 +6,7 @@
  *                      └─ runs of changes ──┘
  *
  * Invariant: every list is newest first, so the first fragment found for a key is its latest.
- * Ownership: all are reference-counted, and immutable once shared, but for the active memtable. A reader
+ * Ownership: all but the files are reference-counted, and immutable once shared, but for the active memtable. A reader
  *            that holds a view is therefore undisturbed by flushes and compactions.
  */
 #pragma once
@@ -23,7 +23,7 @@ typedef struct run {
 
 run *lsm_run_create(uint64_t last_seq);                         /* NULL if memory ran out. */
 void lsm_run_release(run *r);                                   /* Accepts NULL. */
-status lsm_run_add(run *r, sorted_file *file, error_info *err); /* Takes the reference, even if it fails. */
+status lsm_run_add(run *r, sorted_file *file, error_info *err); /* Takes the file, even if it fails. */
 /* The position of the first file that ends at or after `key`, or file_count. */
 size_t lsm_run_lower_bound(const run *r, slice key);
 

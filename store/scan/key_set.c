@@ -1,116 +1,7 @@
 #include "store/scan/key_set.h"
 #include <assert.h>
-#include <stdlib.h>
 
-static const key_range EVERY_KEY = {{NULL, 0}, {NULL, 0}};
-static const key_box EVERY_KEY_BOX = {.tails = {&EVERY_KEY, 1}};
-
-/* Orders two upper bounds, of which an empty one is the greatest. */
-static int compare_highs(slice a, slice b)
-{
-    if (a.size == 0 || b.size == 0)
-        return (a.size == 0) - (b.size == 0);
-    return slice_compare(a, b);
-}
-
-static bool is_below(slice key, slice high)
-{
-    return high.size == 0 || slice_compare(key, high) < 0;
-}
-
-key_ranges key_ranges_all(void)
-{
-    return EVERY_KEY_BOX.tails;
-}
-
-bool key_ranges_are_all(key_ranges ranges)
-{
-    return ranges.count == 1 && ranges.items[0].low.size == 0 && ranges.items[0].high.size == 0;
-}
-
-bool key_range_is_empty(key_range range)
-{
-    return !is_below(range.low, range.high);
-}
-
-bool key_ranges_cover(key_ranges outer, key_ranges inner)
-{
-    for (size_t i = 0, j = 0; i < inner.count; i++) {
-        while (j < outer.count && compare_highs(outer.items[j].high, inner.items[i].high) < 0)
-            j++;
-        if (j == outer.count || slice_compare(outer.items[j].low, inner.items[i].low) > 0)
-            return false;
-    }
-    return true;
-}
-
-key_range key_range_intersect(key_range a, key_range b)
-{
-    return (key_range){slice_compare(a.low, b.low) > 0 ? a.low : b.low,
-                       compare_highs(a.high, b.high) < 0 ? a.high : b.high};
-}
-
-static int compare_lows(const void *a, const void *b)
-{
-    return slice_compare(((const key_range *)a)->low, ((const key_range *)b)->low);
-}
-
-key_ranges key_ranges_of(key_range *items, size_t count)
-{
-    if (count > 1)
-        qsort(items, count, sizeof *items, compare_lows);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (key_range_is_empty(items[i]))
-            continue;
-        key_range *last = kept > 0 ? &items[kept - 1] : NULL;
-        if (last == NULL || (last->high.size > 0 && slice_compare(last->high, items[i].low) < 0))
-            items[kept++] = items[i];
-        else if (compare_highs(last->high, items[i].high) < 0)
-            last->high = items[i].high;
-    }
-    return (key_ranges){items, kept};
-}
-
-bool key_range_of_prefix(key_range *out, arena *memory, slice prefix)
-{
-    buffer end = {0};
-    key_prefix_end(&end, prefix);
-    out->low = prefix;
-    const bool copied = !end.failed && arena_copy(&out->high, memory, buffer_slice(&end));
-    buffer_free(&end);
-    return copied;
-}
-
-bool key_range_of_key(key_range *out, arena *memory, slice key)
-{
-    if (!arena_copy(&out->low, memory, key))
-        return false;
-    out->high = slice_of(out->low.data, key.size + 1); /* With the copy's NUL, it is the very next key. */
-    return true;
-}
-
-bool key_ranges_intersect(key_ranges *out, arena *memory, key_ranges a, key_ranges b)
-{
-    if (key_ranges_are_all(a) || key_ranges_are_all(b)) {
-        *out = key_ranges_are_all(a) ? b : a;
-        return true;
-    }
-    key_range *items = arena_array(memory, key_range, a.count + b.count + 1);
-    if (items == NULL)
-        return false;
-    size_t count = 0;
-    for (size_t i = 0, j = 0; i < a.count && j < b.count;) {
-        items[count] = key_range_intersect(a.items[i], b.items[j]);
-        count += !key_range_is_empty(items[count]);
-        if (compare_highs(a.items[i].high, b.items[j].high) < 0)
-            i++;
-        else
-            j++;
-    }
-    *out = (key_ranges){items, count};
-    return true;
-}
+static const key_box EVERY_KEY_BOX = {.tails = {&(const key_range){{NULL, 0}, {NULL, 0}}, 1}};
 
 bool key_set_of_ranges(key_set *out, arena *memory, key_ranges ranges)
 {
@@ -127,7 +18,7 @@ key_set key_set_all(void)
     return (key_set){&EVERY_KEY_BOX, 1};
 }
 
-uint64_t key_box_range_count(const key_box *box)
+static uint64_t box_range_count(const key_box *box)
 {
     uint64_t count = box->tails.count;
     for (size_t i = 0; i < box->list_count; i++) {
@@ -141,7 +32,7 @@ uint64_t key_set_range_count(key_set set)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < set.count; i++) {
-        if (__builtin_add_overflow(count, key_box_range_count(&set.boxes[i]), &count))
+        if (__builtin_add_overflow(count, box_range_count(&set.boxes[i]), &count))
             return UINT64_MAX;
     }
     return count;
@@ -202,7 +93,7 @@ static bool place_first(box_place *place, size_t level, slice rest)
     size_t at;
     if (level == box->list_count) {
         at = tails_before(box->tails, rest);
-        if (at > 0 && is_below(rest, box->tails.items[at - 1].high))
+        if (at > 0 && key_is_below(rest, box->tails.items[at - 1].high))
             at--;
     } else {
         const key_choices *choices = &box->lists[level];
@@ -238,26 +129,13 @@ static bool place_last(box_place *place, size_t level, slice rest)
 static bool place_in_window(box_place *place, key_range window, bool reverse)
 {
     assert(place->box->list_count <= KEY_BOX_LISTS_MAX);
-    if (key_box_range_count(place->box) == 0)
+    if (box_range_count(place->box) == 0)
         return false;
     if (!reverse)
         return place_first(place, 0, window.low);
     if (window.high.size > 0)
         return place_last(place, 0, window.high);
     return place_at_edge(place, 0, level_size(place->box, 0) - 1, true);
-}
-
-void key_range_under(key_bounds *out, slice prefix, key_range range)
-{
-    buffer_set(&out->low, prefix);
-    buffer_add(&out->low, range.low);
-    out->high.size = 0;
-    if (range.high.size == 0) {
-        key_prefix_end(&out->high, prefix);
-    } else {
-        buffer_add(&out->high, prefix);
-        buffer_add(&out->high, range.high);
-    }
 }
 
 static key_range spell_place(key_walk *walk, const box_place *place)
@@ -275,7 +153,7 @@ static key_range spell_place(key_walk *walk, const box_place *place)
 
 static bool comes_sooner(key_range a, key_range b, bool reverse)
 {
-    return reverse ? compare_highs(a.high, b.high) > 0 : slice_compare(a.low, b.low) < 0;
+    return reverse ? key_compare_highs(a.high, b.high) > 0 : slice_compare(a.low, b.low) < 0;
 }
 
 /* The soonest range of any box, cut to the window. */
@@ -337,7 +215,7 @@ status key_walk_next(key_walk *walk, key_range *out, error_info *err)
     }
     const slice far_end = walk->reverse ? out->low : out->high;
     /* Most walks are of one range, and need no copy to know that it was the last. */
-    walk->ended = far_end.size == 0 || (walk->set.count == 1 && key_box_range_count(walk->set.boxes) == 1);
+    walk->ended = far_end.size == 0 || (walk->set.count == 1 && box_range_count(walk->set.boxes) == 1);
     return walk->ended ? STATUS_OK : move_edge(walk, far_end, false, err);
 }
 
@@ -364,7 +242,7 @@ static status spell_box(range_list *list, arena *memory, key_walk *walk, const k
 {
     key_range range;
     status rc;
-    key_walk_start(walk, (key_set){box, 1}, EVERY_KEY, false);
+    key_walk_start(walk, (key_set){box, 1}, (key_range){0}, false);
     while ((rc = key_walk_next(walk, &range, err)) == STATUS_OK) {
         if (!arena_reserve(memory, list->items, list->capacity, list->count + 1) ||
             !arena_copy(&range.low, memory, range.low) || !arena_copy(&range.high, memory, range.high))
@@ -387,7 +265,7 @@ status key_set_simplify(key_set *set, arena *memory, error_info *err)
     range_list spelled = {0};
     size_t count = 0;
     for (size_t i = 0; rc == STATUS_OK && i < set->count; i++) {
-        if (key_box_range_count(&set->boxes[i]) <= SMALL_BOX_RANGES)
+        if (box_range_count(&set->boxes[i]) <= SMALL_BOX_RANGES)
             rc = spell_box(&spelled, memory, &walk, &set->boxes[i], err);
         else
             boxes[count++] = set->boxes[i];

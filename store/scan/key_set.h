@@ -12,15 +12,9 @@
  * Threads:   a set is immutable; a walk belongs to one thread at a time.
  */
 #pragma once
-#include "store/rows.h"
+#include "store/scan/key_ranges.h"
 
 enum { KEY_BOX_LISTS_MAX = 32 };
-
-/* Sorted, disjoint and not empty each. */
-typedef struct key_ranges {
-    const key_range *items;
-    size_t count;
-} key_ranges;
 
 /* Sorted and distinct; none starts with another. */
 typedef struct key_choices {
@@ -40,53 +34,13 @@ typedef struct key_set {
     size_t count;
 } key_set;
 
-key_ranges key_ranges_all(void);
-bool key_ranges_are_all(key_ranges ranges);
-bool key_ranges_cover(key_ranges outer, key_ranges inner); /* Each of `inner` lies within one of `outer`. */
-bool key_range_is_empty(key_range range);
-key_range key_range_intersect(key_range a, key_range b);
-
-/* Sorts `items` in place, drops the empty ones and joins those that touch. */
-key_ranges key_ranges_of(key_range *items, size_t count);
-
-/* These return false if memory ran out. The results borrow from their arguments, bytes and arrays alike. */
-bool key_range_of_prefix(key_range *out, arena *memory, slice prefix);
-bool key_range_of_key(key_range *out, arena *memory, slice key);
-bool key_ranges_intersect(key_ranges *out, arena *memory, key_ranges a, key_ranges b);
-bool key_set_of_ranges(key_set *out, arena *memory, key_ranges ranges);
-
+bool key_set_of_ranges(key_set *out, arena *memory, key_ranges ranges); /* Borrows them. False if memory ran out. */
 key_set key_set_all(void);
 
 /* The same keys, with the small boxes spelled out into one, so that a walk has few to look at. */
 status key_set_simplify(key_set *set, arena *memory, error_info *err);
 
-/* How many ranges they spell, at most UINT64_MAX. */
-uint64_t key_box_range_count(const key_box *box);
-uint64_t key_set_range_count(key_set set);
-
-/* A range that owns its bytes. Zeroed, it is every key. */
-typedef struct key_bounds {
-    buffer low, high;
-} key_bounds;
-
-/* Sets *out to the keys that are `prefix` and then a key of `range`. */
-void key_range_under(key_bounds *out, slice prefix, key_range range);
-
-static inline key_range key_bounds_range(const key_bounds *bounds)
-{
-    return (key_range){buffer_slice(&bounds->low), buffer_slice(&bounds->high)};
-}
-
-static inline bool key_bounds_failed(const key_bounds *bounds)
-{
-    return bounds->low.failed || bounds->high.failed;
-}
-
-static inline void key_bounds_free(key_bounds *bounds)
-{
-    buffer_free(&bounds->low);
-    buffer_free(&bounds->high);
-}
+uint64_t key_set_range_count(key_set set); /* How many it spells, at most UINT64_MAX. */
 
 /* Zero it before its first start. Only `left` and `ended` are for the caller to read. */
 typedef struct key_walk {
