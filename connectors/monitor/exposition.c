@@ -33,7 +33,7 @@ void exposition_sample(buffer *out, const char *name, const exposition_label *la
         buffer_add_u8(out, label == labels ? '{' : ',');
         add_label(out, label);
     }
-    buffer_printf(out, "%s %.15g\n", labels != NULL ? "}" : "", value);
+    buffer_printf(out, "%s %.16g\n", labels != NULL ? "}" : "", value);
 }
 
 void exposition_single(buffer *out, const char *name, const char *help, double value)

@@ -24,15 +24,21 @@ function draw(buckets, mean, isHot) {
 /**
  * @param {Table} table
  * @param {AbortSignal} signal
+ * @param {boolean} insists Otherwise a large table in HBase goes uncounted.
  * @returns {Promise<void>}
  */
-export async function showBuckets(table, signal) {
+export async function showBuckets(table, signal, insists = false) {
   const card = byId('buckets')
-  const recount = () => h('button', { 'data-focus': 'count', click: () => showBuckets(table, signal) }, 'Count again')
+  const recount = (label = 'Count again') =>
+    h('button', { 'data-focus': 'count', click: () => showBuckets(table, signal, true) }, label)
   fill(card, cardHead('Rows', 'Counting…', recount()))
   try {
-    /** @type {{rows: number, buckets: number[]}} */
-    const { rows, buckets } = await call('GET', path`/${table.name}/_status`, { signal })
+    const route = path`/${table.name}/_status` + (insists ? '?buckets=true' : '')
+    /** @type {{rows: number, buckets?: number[]}} */
+    const { rows, buckets } = await call('GET', route, { signal })
+    if (!buckets) {
+      return fill(card, cardHead('Rows', 'Not counted, since that reads the whole HBase table.', recount('Count')))
+    }
     if (buckets.length < 2 || rows === 0) {
       return fill(card, cardHead(counted(rows, 'row'), buckets.length < 2 && 'The key has no salt.', recount()))
     }

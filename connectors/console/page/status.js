@@ -22,22 +22,42 @@ const tile = (name, value, note, tone = '') =>
   h('section', { class: `card tile ${tone}`, 'aria-label': name },
     h('h2', {}, name), h('b', {}, value), h('span', { class: 'muted' }, note))
 
-/** @param {any} status The reply of `_status`. */
-function showFigures({ store, index }) {
+/** @param {any} store */
+function embeddedTiles(store) {
   const { checks, skips, false_positives: vain } = store.bloom
   const hits = Math.max(store.blocks_read - store.cache_misses, 0)
-  fill(byId('figures'),
-    tile('Index', index.state, index.url ?? `${counted(index.segments ?? 0, 'segment')}, ${bytes(index.bytes ?? 0)}`,
-      TONES[index.state] ?? 'warn'),
-    tile('Index lag', index.pending_rows > 0 ? duration(index.lag_seconds * SECOND) : 'none',
-      `${counted(index.pending_rows, 'write')} waiting`),
-    tile('Failed rows', count(index.failed_rows), 'refused by the index', index.failed_rows > 0 ? 'warn' : ''),
+  return [
     tile('Files', count(store.files), `${bytes(store.file_bytes)}, after ${counted(store.compactions, 'compaction')}`),
     tile('Unflushed', bytes(store.memtable_bytes), `flushed ${counted(store.flushes, 'time')}`),
     tile('Bloom skips', percent(skips, checks),
       `${count(skips)} of ${counted(checks, 'check')}, ${counted(vain, 'false positive')}`),
     tile('Cache hits', percent(hits, store.blocks_read), `of ${counted(store.blocks_read, 'block')} read`),
     tile('Writes', count(store.seq), 'since the table was made'),
+  ]
+}
+
+/**
+ * HBase keeps its own figures; ours say how far the index has followed its other clients.
+ * @param {any} index
+ */
+function hbaseTiles(index) {
+  const ago = (/** @type {?number} */ seconds) => seconds === null ? 'not yet' : `${duration(seconds * SECOND)} ago`
+  return [
+    tile('Polled', ago(index.poll_age_seconds), index.poll_error ?? 'for puts to HBase', index.poll_error && 'bad'),
+    tile('Verified', ago(index.verify_age_seconds), index.verify_error ?? 'for deletes and all other changes',
+      index.verify_error && 'warn'),
+  ]
+}
+
+/** @param {any} status The reply of `_status`. */
+function showFigures({ store, index }) {
+  fill(byId('figures'),
+    tile('Index', index.state, index.url ?? `${counted(index.segments ?? 0, 'segment')}, ${bytes(index.bytes ?? 0)}`,
+      TONES[index.state] ?? 'warn'),
+    tile('Index lag', index.pending_rows > 0 ? duration(index.lag_seconds * SECOND) : 'none',
+      `${counted(index.pending_rows, 'write')} waiting`),
+    tile('Failed rows', count(index.failed_rows), 'refused by the index', index.failed_rows > 0 ? 'warn' : ''),
+    'poll_age_seconds' in index ? hbaseTiles(index) : embeddedTiles(store),
     index.error && h('p', { class: 'error' }, index.error))
 }
 
