@@ -85,6 +85,11 @@ static status build_and_map(preparer *p, const content *in, error_info *err)
             return rc;
         if ((rc = table_check_writable(p->table, err)) != STATUS_OK)
             return rc;
+        /* Only the user knows a new field's column, and mapping one has all the rows indexed again. */
+        if (p->schema->hbase.attach)
+            return error_typed(err, STATUS_INVALID, "strict_dynamic_mapping_exception",
+                               "a write maps no new field in the attached table [%s]; first map it, with its [column]",
+                               table_name(p->table));
         rc = table_replace_schema(p->table, p->schema, p->doc.grown, err);
         schema_release(p->schema);
         p->schema = table_schema(p->table);

@@ -133,6 +133,8 @@ def test_it_is_left_as_it_is_unless_writable(java, attach):
     assert table.client.request("PUT", f"/{table.name}/_settings", {"hbase.attach": False}).status == 400
 
     table.call("PUT", "/_settings", {"hbase.writable": True})
+    reply = table.client.request("POST", f"/{table.name}/_doc", {**order, "unheard_of": 1})
+    assert reply.status == 400 and table.call("GET", "/_mapping") == mapping
     table.put(orders.id_of(0), **order)
     assert table.ids({"term": {"city": "Riga"}}) == [orders.id_of(0)]
     assert java.ask("read", orders.name, orders.row_of(0), "units") == "\\x00" * 6 + "\\x01\\x02"
