@@ -9,6 +9,7 @@
 #include "store/base/files.h"
 #include "store/base/text.h"
 #include "store/lsm/check.h"
+#include <nettle/base16.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -63,17 +64,32 @@ static status check_rows(engine_backends *base, const table_place *place, damage
     return lsm_check_closed(((backends *)base)->stores, place->env, place->dir, found, err);
 }
 
-static status provide_remote_rows(engine_backends *base, buffer *report, bool *made, const schema *s, error_info *err)
+/* A store's id differs between the folders that share its table; mixed with the folder's, it does not. */
+static hbase_owner owner_of(const backends *chosen, const uint8_t *store_id)
 {
-    backends *chosen = (backends *)base;
-    *made = false;
-    return s->hbase.attach ? hbase_attach(report, chosen->gateway, chosen->remote.env, s, err)
-                           : hbase_create(report, made, chosen->gateway, chosen->remote.env, s, err);
+    uint8_t id[ROWS_ID_BYTES];
+    remote_mix_id(id, &chosen->remote, store_id);
+    hbase_owner owner;
+    base16_encode_update(owner.text, sizeof id, id);
+    owner.text[sizeof owner.text - 1] = 0;
+    return owner;
 }
 
-static status drop_remote_rows(engine_backends *base, const schema *s, error_info *err)
+static status provide_remote_rows(engine_backends *base, buffer *report, bool *made, const schema *s,
+                                  const uint8_t *store_id, error_info *err)
 {
-    return s->hbase.attach ? STATUS_OK : hbase_drop(((backends *)base)->gateway, s->hbase.table, err);
+    backends *chosen = (backends *)base;
+    const hbase_owner owner = owner_of(chosen, store_id);
+    *made = false;
+    return s->hbase.attach ? hbase_attach(report, chosen->gateway, chosen->remote.env, s, err)
+                           : hbase_create(report, made, chosen->gateway, chosen->remote.env, s, &owner, err);
+}
+
+static status drop_remote_rows(engine_backends *base, const schema *s, const uint8_t *store_id, error_info *err)
+{
+    backends *chosen = (backends *)base;
+    const hbase_owner owner = owner_of(chosen, store_id);
+    return s->hbase.attach ? STATUS_OK : hbase_drop(chosen->gateway, s->hbase.table, &owner, err);
 }
 
 /* ---- The index ---- */

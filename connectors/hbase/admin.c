@@ -7,8 +7,6 @@
 #include <inttypes.h>
 
 #define OWNER_ATTRIBUTE "ROWBRIDGE"
-#define MADE_BY_CREATE "created"
-#define MADE_IN_SHELL "pre-split"
 
 enum {
     REGIONS_MAX = 256,
@@ -102,7 +100,7 @@ static void put_shell_command(buffer *out, const schema *s, const intern_table *
             buffer_printf(&line, ", TTL => %" PRId64, ttl_seconds_of(s));
         buffer_add_u8(&line, '}');
     }
-    buffer_add_string(&line, ", {METADATA => {\"" OWNER_ATTRIBUTE "\" => \"" MADE_IN_SHELL "\"}, ");
+    buffer_add_string(&line, ", {");
     add_splits(&line, &s->key);
     buffer_add_u8(&line, '}');
     json_put_slice(out, "shell_command", buffer_slice(&line));
@@ -110,11 +108,11 @@ static void put_shell_command(buffer *out, const schema *s, const intern_table *
     buffer_free(&line);
 }
 
-static void add_description(buffer *out, const schema *s, const intern_table *families)
+static void add_description(buffer *out, const schema *s, const hbase_owner *owner, const intern_table *families)
 {
     buffer_add_u8(out, '{');
     json_put_string(out, "name", s->hbase.table);
-    json_put_string(out, OWNER_ATTRIBUTE, MADE_BY_CREATE);
+    json_put_string(out, OWNER_ATTRIBUTE, owner->text);
     json_put_raw(out, "ColumnSchema", "[");
     for (uint32_t i = 0; i < families->count; i++) {
         json_add_comma(out);
@@ -129,11 +127,12 @@ static void add_description(buffer *out, const schema *s, const intern_table *fa
 }
 
 /* The same request alters a table that exists, so it is sent once, to a gateway that has just said there is none. */
-static status make_table(hbase_gateway *gateway, const schema *s, const intern_table *families, error_info *err)
+static status make_table(hbase_gateway *gateway, const schema *s, const hbase_owner *owner,
+                         const intern_table *families, error_info *err)
 {
     buffer body = {0};
     endpoint_reply reply = {0};
-    add_description(&body, s, families);
+    add_description(&body, s, owner, families);
     gateway_request request = {.method = "GET", .table = s->hbase.table, .path = "/schema"};
     status rc = body.failed ? error_no_memory(err) : gateway_send(gateway, &reply, &request, err);
     if (rc == STATUS_OK && reply.http_status != REPLY_NOT_FOUND)
@@ -153,7 +152,7 @@ static status make_table(hbase_gateway *gateway, const schema *s, const intern_t
     return rc;
 }
 
-/* One that `create` made belongs to some other data folder, even while it is empty. */
+/* One that `create` made has its owner, even while it is empty. */
 static status check_vacant(json_object *description, hbase_gateway *gateway, env *e, const schema *s,
                            const intern_table *families, error_info *err)
 {
@@ -163,8 +162,7 @@ static status check_vacant(json_object *description, hbase_gateway *gateway, env
     arena_free(&memory);
     if (rc != STATUS_OK)
         return rc;
-    json_object *owner = json_member(description, OWNER_ATTRIBUTE);
-    if (sample.count > 0 || slice_is(json_text(owner), MADE_BY_CREATE))
+    if (sample.count > 0 || json_member(description, OWNER_ATTRIBUTE) != NULL)
         return error_typed(err, STATUS_INVALID, "resource_already_exists_exception",
                            "HBase has a table [%s] already; choose another [hbase.table], or set [hbase.attach] to "
                            "search that one",
@@ -176,7 +174,8 @@ static status check_vacant(json_object *description, hbase_gateway *gateway, env
     return STATUS_OK;
 }
 
-status hbase_create(buffer *report, bool *made, hbase_gateway *gateway, env *e, const schema *s, error_info *err)
+status hbase_create(buffer *report, bool *made, hbase_gateway *gateway, env *e, const schema *s,
+                    const hbase_owner *owner, error_info *err)
 {
     intern_table families = {0};
     json_object *description = NULL;
@@ -185,7 +184,7 @@ status hbase_create(buffer *report, bool *made, hbase_gateway *gateway, env *e, 
         rc = gateway_get_json(gateway, &description, s->hbase.table, "/schema", err);
     if (rc == STATUS_OK)
         rc = description != NULL ? check_vacant(description, gateway, e, s, &families, err)
-                                 : make_table(gateway, s, &families, err);
+                                 : make_table(gateway, s, owner, &families, err);
     *made = rc == STATUS_OK && description == NULL;
     buffer_add_u8(report, '{');
     json_put_string(report, "table", s->hbase.table);
@@ -197,13 +196,13 @@ status hbase_create(buffer *report, bool *made, hbase_gateway *gateway, env *e, 
     return rc;
 }
 
-status hbase_drop(hbase_gateway *gateway, const char *table, error_info *err)
+status hbase_drop(hbase_gateway *gateway, const char *table, const hbase_owner *owner, error_info *err)
 {
     json_object *description = NULL;
     status rc = gateway_get_json(gateway, &description, table, "/schema", err);
-    const bool is_ours = json_member(description, OWNER_ATTRIBUTE) != NULL;
+    const bool is_ours = slice_is(json_text(json_member(description, OWNER_ATTRIBUTE)), owner->text);
     if (description != NULL && !is_ours)
-        log_write(LOG_WARN, "the table [%s] stays in HBase, since rowbridge did not make it", table);
+        log_write(LOG_WARN, "the table [%s] stays in HBase, since it is not the one that `create` made", table);
     json_object_put(description);
     if (rc != STATUS_OK || !is_ours)
         return rc;

@@ -15,7 +15,7 @@ typedef struct rows_owner {
     const schema *first_schema;
     rows_settings settings;
     bool is_staged;                                 /* Its rows are then embedded, whatever the schema says. */
-    const uint8_t *id;                              /* For the new store of a shared_table; else NULL. */
+    const uint8_t *id;                              /* For a new store of remote rows; else NULL. */
     const schema *(*current_schema)(void *context); /* Retained. */
     void *context;
 } rows_owner;
@@ -46,10 +46,11 @@ struct engine_backends {
                          const schema *s, rows_store *store, error_info *err);
 
     /* For a schema that names a table in HBase. The first makes that table, and then sets *made, or finds that it
-     * fits; it appends what the user should know, as a JSON object. The second removes it if it is ours. */
+     * fits; it appends what the user should know, as a JSON object. The second removes it if it was made for
+     * this store. */
     status (*provide_remote_rows)(engine_backends *backends, buffer *report, bool *made, const schema *s,
-                                  error_info *err);
-    status (*drop_remote_rows)(engine_backends *backends, const schema *s, error_info *err);
+                                  const uint8_t *store_id, error_info *err);
+    status (*drop_remote_rows)(engine_backends *backends, const schema *s, const uint8_t *store_id, error_info *err);
     /* All of them, in `memory`. NULL if these backends share none. */
     status (*list_shared)(engine_backends *backends, shared_table **out, size_t *count, arena *memory, error_info *err);
 

@@ -3,7 +3,9 @@
 #include "query/engine/sharing.h"
 #include "query/search/contexts.h"
 #include "store/base/log.h"
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 struct engine {
     roster roster;
@@ -141,20 +143,24 @@ static status create_table(buffer *report, roster *r, const char *name, json_obj
 {
     engine_backends *backends = r->backends;
     const schema *s = NULL;
+    uint8_t id[ROWS_ID_BYTES];
     bool made = false;
     catalog_entry next;
     status rc = backends->read_only ? table_refuse_read_only(err) : roster_check_name(name, err);
     if (rc == STATUS_OK)
         rc = definition_read(&s, backends, name, body, err);
-    if (rc == STATUS_OK && s->hbase.is_set)
-        rc = backends->provide_remote_rows(backends, report, &made, s, err);
+    const bool in_hbase = rc == STATUS_OK && s->hbase.is_set;
+    if (in_hbase)
+        rc = getrandom(id, sizeof id, 0) == sizeof id
+                 ? backends->provide_remote_rows(backends, report, &made, s, id, err)
+                 : error_from_errno(err, errno, "making the id of a table");
     if (rc == STATUS_OK)
-        rc = roster_make(&next, r, (table_options){.name = name, .create = s}, err);
+        rc = roster_make(&next, r, (table_options){.name = name, .create = s, .store_id = in_hbase ? id : NULL}, err);
     table *none;
     error_info second;
     if (rc == STATUS_OK)
         rc = roster_supersede(&none, r, name, next, err);
-    else if (made && backends->drop_remote_rows(backends, s, &second) != STATUS_OK)
+    else if (made && backends->drop_remote_rows(backends, s, id, &second) != STATUS_OK)
         log_write(LOG_WARN, "the empty table [%s] stays in HBase: %s", s->hbase.table, second.message);
     schema_release(s);
     return rc;

@@ -300,7 +300,7 @@ status table_withdraw(table *t, engine_backends *backends, error_info *err)
     index_lease *lease = lease_of(t);
     status rc = lease != NULL ? lease->confirm(lease, err) : STATUS_OK;
     if (rc == STATUS_OK && table_in_hbase(t))
-        rc = backends->drop_remote_rows(backends, t->first_schema, err);
+        rc = backends->drop_remote_rows(backends, t->first_schema, t->store->id, err);
     if (rc == STATUS_OK && lease != NULL)
         rc = lease->end(lease, err);
     t->withdrawn = rc == STATUS_OK;

@@ -70,7 +70,7 @@ typedef struct table_options {
      * waits for table_start_indexer. */
     bool staged;
     const rows_image *image; /* The rows that a new table starts with; may be NULL. */
-    const uint8_t *store_id; /* Of a new table that another process has made; else NULL. */
+    const uint8_t *store_id; /* Of a new table whose rows are in HBase; else NULL. */
 } table_options;
 
 status table_open(table **out, const table_options *options, error_info *err);

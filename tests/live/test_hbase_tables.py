@@ -42,7 +42,7 @@ def test_the_shell_command_keeps_names_as_text(hbase_server, java):
     assert shown.splitlines()[-1].strip() == (
         f'create "{name}", {{NAME => "d", BLOOMFILTER => "ROW", TTL => 90000}}, '
         r'{NAME => "\x23\x7Bexit\x7D\x22", BLOOMFILTER => "NONE", TTL => 90000}, '
-        r'{METADATA => {"ROWBRIDGE" => "pre-split"}, SPLITS => ["\x01", "\x02", "\x03"]}')
+        r'{SPLITS => ["\x01", "\x02", "\x03"]}')
 
 
 def test_an_empty_table_that_was_split_beforehand_is_used_and_kept(hbase_server, java):
@@ -56,6 +56,27 @@ def test_an_empty_table_that_was_split_beforehand_is_used_and_kept(hbase_server,
     assert table.total() == 1
     table.call("DELETE")
     assert java.exists(name)
+
+
+def test_drop_spares_a_table_that_has_since_taken_the_name(hbase_server, hbase_url, java):
+    name = java.new_name()
+    first, second = Table(hbase_server, name), Table(hbase_server, name + "b")
+    first.call("PUT")
+    Client(hbase_url).ok("DELETE", f"/{name}/schema")
+    second.call("PUT", "", {"settings": {"hbase": {"table": name}}})
+    second.put("1", n=1)
+    first.call("DELETE")
+    assert second.call("GET", "/_doc/1")["found"]
+    second.call("DELETE")
+    assert not java.exists(name)
+
+
+def test_a_process_that_took_over_a_table_can_drop_it(tmp_path, hbase_url, opensearch_url, index_prefix, java):
+    name = java.new_name()
+    site = ("--hbase-url", hbase_url, "--index-url", opensearch_url, "--index-prefix", index_prefix + "-")
+    rowbridge_ok("create", name, "--data", tmp_path / "first", *site)
+    rowbridge_ok("drop", name, "--data", tmp_path / "second", *site)
+    assert not java.exists(name)
 
 
 def test_export_and_import_move_a_table_to_hbase(tmp_path, hbase_url, java):
