@@ -37,6 +37,12 @@ static size_t counted(size_t bytes)
     return bytes > LEASE_FREE_BYTES ? bytes - LEASE_FREE_BYTES : 0;
 }
 
+static status refuse_for_now(const api_budget *budget, error_info *err)
+{
+    return error_typed(err, STATUS_BUSY, "circuit_breaking_exception",
+                       "requests in flight hold the %zu bytes of memory that they share; try again", budget->bytes_max);
+}
+
 status api_lease_grow(api_lease *lease, size_t bytes, error_info *err)
 {
     if (lease == NULL)
@@ -54,12 +60,18 @@ status api_lease_grow(api_lease *lease, size_t bytes, error_info *err)
                            "the server is near the %zu bytes of its --memory; try again", budget->heap_bytes_max);
     if (added != 0 && atomic_fetch_add(&budget->bytes, added) + added > budget->bytes_max) {
         atomic_fetch_sub(&budget->bytes, added);
-        return error_typed(err, STATUS_BUSY, "circuit_breaking_exception",
-                           "requests in flight hold the %zu bytes of memory that they share; try again",
-                           budget->bytes_max);
+        return refuse_for_now(budget, err);
     }
     lease->bytes = wanted;
     return STATUS_OK;
+}
+
+status api_lease_receive(api_lease *lease, size_t bytes, error_info *err)
+{
+    const size_t others_bytes = atomic_load(&lease->budget->bytes) - counted(lease->bytes);
+    if (counted(lease->bytes + bytes) != 0 && others_bytes > lease->budget->bytes_max / 2)
+        return refuse_for_now(lease->budget, err);
+    return api_lease_grow(lease, bytes, err);
 }
 
 void api_lease_set(api_lease *lease, size_t bytes)

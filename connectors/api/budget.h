@@ -35,6 +35,10 @@ typedef struct api_lease {
  * budget. A NULL lease has no bound. */
 status api_lease_grow(api_lease *lease, size_t bytes, error_info *err);
 
+/* The same for a body as it arrives, which is also refused while others hold over half. Otherwise bodies would fill the
+ * budget, and none could then get what it needs to run. */
+status api_lease_receive(api_lease *lease, size_t bytes, error_info *err);
+
 /* Makes it this size whatever the budget says; 0 ends it. Accepts NULL. */
 void api_lease_set(api_lease *lease, size_t bytes);
 

@@ -75,11 +75,11 @@ static void fit_heaps(uint64_t memory_bytes)
 /* A folder with no data yet is another user's only if it is closed to the rest, as a service's is. */
 status folder_check_owner(const char *dir, error_info *err)
 {
-    file_path catalog;
+    file_path marker;
     struct stat about;
-    if (path_join(&catalog, err, dir, "catalog") != STATUS_OK)
+    if (path_join(&marker, err, dir, "catalog") != STATUS_OK)
         return err->code;
-    const bool is_owned = stat(catalog.text, &about) == 0 ||
+    const bool is_owned = stat(marker.text, &about) == 0 ||
                           (stat(dir, &about) == 0 && !(about.st_mode & S_IRWXO) && !(about.st_mode & S_IWGRP));
     if (!is_owned || about.st_uid == geteuid())
         return STATUS_OK;

@@ -17,7 +17,7 @@ status http_body_add(http_body *body, slice bytes, error_info *err)
 {
     status rc = http_body_check(body, body->bytes.size + bytes.size, err);
     if (rc == STATUS_OK)
-        rc = api_lease_grow(body->lease, bytes.size, err);
+        rc = api_lease_receive(body->lease, bytes.size, err);
     if (rc != STATUS_OK)
         return rc;
     buffer_add(&body->bytes, bytes);

@@ -2,7 +2,6 @@
 #include "store/base/pace.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -287,8 +286,7 @@ static status add_thread(http_loops *all, error_info *err)
 
 static unsigned daemon_count(unsigned connections)
 {
-    cpu_set_t cores;
-    const unsigned count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+    const unsigned count = pace_cores();
     const unsigned most = connections < DAEMONS_MAX ? connections : DAEMONS_MAX;
     return count < most ? count : most;
 }

@@ -2,15 +2,17 @@
 #include <stdlib.h>
 
 /* About a millisecond of the cheapest steps, which are values. */
-enum { EFFORT_BETWEEN_CHECKS = 128 * 1024, BUCKET_EFFORT = 256 };
+enum { EFFORT_BETWEEN_CHECKS = 128 * 1024, BUCKET_EFFORT = 256, BYTES_BETWEEN_CHECKS = 512 * 1024 };
 
 status agg_spend(agg_work *work, size_t effort, error_info *err)
 {
     work->effort += effort;
-    if (work->effort < EFFORT_BETWEEN_CHECKS)
+    const size_t bytes = work->memory.bytes + work->other_bytes;
+    if (work->effort < EFFORT_BETWEEN_CHECKS && bytes < work->checked_bytes + BYTES_BETWEEN_CHECKS)
         return STATUS_OK;
     work->effort = 0;
-    if (work->memory.bytes + work->other_bytes > work->bytes_max)
+    work->checked_bytes = bytes;
+    if (bytes > work->bytes_max)
         return error_typed(err, STATUS_TOO_LARGE, "circuit_breaking_exception",
                            "the aggregations need more than %zu MiB; narrow the query, or nest fewer of them",
                            work->bytes_max >> 20);

@@ -28,7 +28,8 @@ typedef struct agg_work {
     const fetch_table *tables;
     size_t table_count;
     arena memory;
-    size_t other_bytes; /* Held outside the arena. */
+    size_t other_bytes;   /* Held outside the arena. */
+    size_t checked_bytes; /* Held in all, when the deadline was last asked. */
     size_t bytes_max;
 
     const query ***queries; /* Those of every filter. */

@@ -4,6 +4,9 @@
 #include "store/base/text.h"
 #include <math.h>
 
+/* Rows are read in batches of about so many bytes, so that a page of large ones is stopped near its limits. */
+enum { BATCH_BYTES = 512 * 1024, FIRST_BATCH_ROWS = 16, WRITTEN_BYTES_BETWEEN_CHECKS = 64 * 1024 };
+
 typedef struct table_extras {
     hit_fields *fields;
     highlighter *highlight;
@@ -67,6 +70,25 @@ status fetch_parse(fetch_options **out, arena *memory, const fetch_table *tables
     return rc;
 }
 
+static status read_in_batches(row *out, const slice *keys, size_t count, const fetch_table *table, arena *memory,
+                              error_info *err)
+{
+    rows_store *store = table->store;
+    size_t bytes = 0;
+    status rc = STATUS_OK;
+    for (size_t done = 0, batch = FIRST_BATCH_ROWS; done < count && rc == STATUS_OK;) {
+        const size_t end = count - done < batch ? count : done + batch;
+        rc = store->ops->get_many(store, out + done, memory, keys + done, end - done, &table->read, err);
+        for (; rc == STATUS_OK && done < end; done++)
+            bytes += sizeof *out + (out[done].seq != 0 ? out[done].cells.size : 0);
+        if (rc == STATUS_OK && done < count) {
+            batch = BATCH_BYTES * done / bytes + 1;
+            rc = deadline_check(table->limit, err);
+        }
+    }
+    return rc;
+}
+
 /* Reads the rows of those hits that are of the same table as the first, which has none yet. */
 static status fetch_of_table(search_hit *hits, size_t count, const fetch_table *tables, arena *memory, error_info *err)
 {
@@ -84,8 +106,7 @@ static status fetch_of_table(search_hit *hits, size_t count, const fetch_table *
             hits[i].row = &rows[next++];
         }
     }
-    rows_store *store = tables[table].store;
-    return store->ops->get_many(store, rows, memory, keys, wanted, &tables[table].read, err);
+    return read_in_batches(rows, keys, wanted, &tables[table], memory, err);
 }
 
 status fetch_rows(search_hit *hits, size_t count, const fetch_table *tables, arena *memory, error_info *err)
@@ -145,6 +166,7 @@ status fetch_add_hits(buffer *out, fetch_options *options, const sort_order *ord
                       bool scored, error_info *err)
 {
     status rc = options->needs_rows ? fetch_rows(hits, count, options->tables, options->memory, err) : STATUS_OK;
+    size_t checked_size = out->size;
     buffer_add_u8(out, '[');
     for (size_t i = 0; i < count && rc == STATUS_OK; i++) {
         const search_hit *hit = &hits[i];
@@ -159,6 +181,11 @@ status fetch_add_hits(buffer *out, fetch_options *options, const sort_order *ord
             sort_add_values(out, order, hit);
         }
         buffer_add_u8(out, '}');
+        if (rc == STATUS_OK && (out->size - checked_size > WRITTEN_BYTES_BETWEEN_CHECKS ||
+                                options->extras[hit->table].highlight != NULL)) {
+            checked_size = out->size;
+            rc = deadline_check(options->tables[hit->table].limit, err);
+        }
     }
     buffer_add_u8(out, ']');
     return rc;

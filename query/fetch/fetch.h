@@ -7,6 +7,7 @@
 #include "query/fetch/source.h"
 #include "query/parse/parse.h"
 #include "query/sort.h"
+#include "store/base/clock.h"
 
 /* One of a request's tables, as its hits are read and shown. */
 typedef struct fetch_table {
@@ -14,7 +15,8 @@ typedef struct fetch_table {
     query_context context; /* Its schema and analyzers. */
     const query *query;    /* The search's, for highlighting. */
     rows_store *store;
-    rows_read read; /* The snapshot and the instant of the search. */
+    rows_read read;        /* The snapshot and the instant of the search. */
+    const deadline *limit; /* May be NULL. */
 } fetch_table;
 
 /* The members of a request that fetch_parse reads, for the caller's list of known keys. */

@@ -45,6 +45,7 @@ void search_job_borrow_pins(search_job *job, table_pin *pins, size_t count)
 
 void search_job_end(search_job *job)
 {
+    search_turn_end(&job->turn);
     if (job->report != NULL && job->is_planned)
         search_report_add(job->report, job->plans, job->count, &job->usage);
     for (size_t i = 0; i < job->count && !job->pins_are_lent; i++)
@@ -120,7 +121,8 @@ static status resolve(search_job *job, error_info *err)
     for (size_t i = 0; i < job->count; i++) {
         const search_table *table = &job->pins[i].table;
         const query_context context = {memory, table->schema, table->analyzers, job->pins[i].began_ms};
-        job->tables[i] = (fetch_table){.name = table->name, .context = context, .store = table->store};
+        job->tables[i] =
+            (fetch_table){.name = table->name, .context = context, .store = table->store, .limit = &job->limit};
         schemas[i] = table->schema;
     }
 
@@ -258,6 +260,16 @@ status search_job_run_table(search_result *out, search_job *job, size_t table, a
     return index->ops->search(index, pin->view, out, memory, spec, err);
 }
 
+void search_job_take_turns(search_job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        const table_pin *pin = &job->pins[i];
+        if (pin->table.store->shared != NULL || (pin->view != NULL && pin->view->snapshot == NULL))
+            return; /* It waits on the network. */
+    }
+    search_turn_begin(&job->turn, &job->limit);
+}
+
 /* Merges a table's hits into the job's, keeping the first `size`. */
 static status merge_hits(search_job *job, const search_result *result, error_info *err)
 {
@@ -309,6 +321,7 @@ static status run_tables(search_job *job, bool *index_failed, error_info *err)
 {
     status rc = search_job_prepare(job, err);
     *index_failed = rc == STATUS_CORRUPT;
+    search_job_take_turns(job);
     for (size_t i = 0; i < job->count && rc == STATUS_OK; i++) {
         search_result result;
         rc = search_job_run_table(&result, job, i, job->memory, err);
@@ -327,6 +340,7 @@ static status run_tables(search_job *job, bool *index_failed, error_info *err)
 /* An index that turns out to be damaged or gone is rebuilt, and catching up again waits for that. */
 static void start_over(search_job *job)
 {
+    search_turn_end(&job->turn);
     for (size_t i = 0; i < job->count; i++)
         pin_release(&job->pins[i]);
     job->hit_count = 0;

@@ -8,6 +8,7 @@
 #include "query/aggs/aggs.h"
 #include "query/search/options.h"
 #include "query/search/pin.h"
+#include "query/search/turns.h"
 
 typedef struct search_job {
     arena *memory;
@@ -39,6 +40,7 @@ typedef struct search_job {
     plan_usage usage;
     bool is_planned;
     search_report *report; /* The request's. */
+    search_turn turn;
 } search_job;
 
 /* Parses the options; the caller may adjust them before the next step. Always end the job. */
@@ -58,3 +60,6 @@ status search_job_run_table(search_result *out, search_job *job, size_t table, a
 status search_job_run(search_job *job, error_info *err);
 
 void search_job_end(search_job *job);
+
+/* Once it is prepared: has the job take turns, up to search_turn_end or its own end. */
+void search_job_take_turns(search_job *job);

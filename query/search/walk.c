@@ -42,7 +42,9 @@ static status walk_table(walk *w, uint32_t table, error_info *err)
     status rc = STATUS_OK;
     for (search_result page = {.hit_count = spec->size}; rc == STATUS_OK && page.hit_count == spec->size;) {
         arena_reset(&w->page);
+        search_job_take_turns(&w->job);
         rc = search_job_run_table(&page, &w->job, table, &w->page, err);
+        search_turn_end(&w->job.turn); /* The visitor may wait for a client. */
         if (rc != STATUS_OK || page.hit_count == 0)
             break;
         buffer_set(&w->last_key, page.hits[page.hit_count - 1].unsalted);

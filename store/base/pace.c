@@ -40,3 +40,9 @@ void pace_restore(pace before)
     if (before.slice_ns != 0)
         set_slice(before.slice_ns);
 }
+
+unsigned pace_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}

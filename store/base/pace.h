@@ -18,3 +18,5 @@ typedef struct pace {
 void pace_overtake(void); /* For a thread that serves requests. */
 pace pace_give_way(void); /* For long work. Returns the pace before. */
 void pace_restore(pace before);
+
+unsigned pace_cores(void); /* That it may run on; at least 1. */

@@ -196,6 +196,33 @@ static void the_bitmaps_of_a_search_count(void **state)
     assert_int_equal(within_budget(c, 0, "/t/_count", prefixes), 200);
 }
 
+/* The reply would be refused at its end in any case. The rows that were read show that it did not get so far. */
+static void a_page_of_large_rows_is_stopped_early(void **state)
+{
+    enum { ROWS = 100 };
+    client *c = *state;
+    client_expect(c, 200, "PUT /t", "{'mappings':{'dynamic':false}}");
+    const char *line = client_format(c, "{'index':{}}\n{'s':'%*s'}\n", BUDGET_BYTES / 20, "%d");
+    client_expect(c, 200, "POST /t/_bulk", repeated(c, "", line, ROWS, ""));
+    client_expect(c, 200, "POST /t/_flush", NULL);
+    client_expect(c, 200, "GET /t/_status?buckets=false", NULL);
+    const int64_t before = client_int(c, "store.blocks_read");
+    assert_int_equal(within_budget(c, 0, "/t/_search?size=100&plan=index", ""), 413);
+    client_expect(c, 200, "GET /t/_status?buckets=false", NULL);
+    assert_in_range(client_int(c, "store.blocks_read") - before, 1, ROWS / 2);
+}
+
+static void arriving_bodies_leave_room_for_those_that_have_arrived(void **state)
+{
+    (void)state;
+    api_budget budget = {.bytes_max = BUDGET_BYTES};
+    api_lease first = {.budget = &budget}, second = {.budget = &budget};
+    assert_ok(api_lease_receive(&first, BUDGET_BYTES / 4 * 3, &err));
+    assert_ok(api_lease_receive(&second, LEASE_FREE_BYTES, &err));
+    assert_status(STATUS_BUSY, api_lease_receive(&second, 1, &err), "try again");
+    assert_ok(api_lease_grow(&first, BUDGET_BYTES / 4, &err));
+}
+
 static void a_full_heap_admits_one_request_at_a_time(void **state)
 {
     (void)state;
@@ -234,6 +261,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(open_scrolls, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(actions_in_a_bulk, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(the_bitmaps_of_a_search_count, client_setup, client_teardown),
+        cmocka_unit_test_setup_teardown(a_page_of_large_rows_is_stopped_early, client_setup, client_teardown),
+        cmocka_unit_test(arriving_bodies_leave_room_for_those_that_have_arrived),
         cmocka_unit_test(a_full_heap_admits_one_request_at_a_time),
         cmocka_unit_test_setup_teardown(updates_of_more_rows_than_a_round_holds_all_apply, client_setup,
                                         client_teardown),
