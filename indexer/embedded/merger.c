@@ -132,14 +132,6 @@ static bool is_closing(void *context)
     return atomic_load(&g->closing);
 }
 
-/* glibc keeps what a merge has freed for this thread alone, on top of what every other thread has kept. */
-static void return_freed_memory(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-}
-
 /* Returns when to look again, unless woken. */
 static int64_t merge_in_background(generation *g)
 {
@@ -153,7 +145,8 @@ static int64_t merge_in_background(generation *g)
     if (rc == STATUS_OK && g->retired.size != 0) {
         pthread_mutex_unlock(&g->lock);
         rc = generation_commit(g, 0, &err);
-        return_freed_memory();
+        if (idle)
+            malloc_trim(0); /* glibc would keep the merge's memory for this thread. */
         pthread_mutex_lock(&g->lock);
     }
     if (rc == STATUS_OK || rc == STATUS_CANCELLED)

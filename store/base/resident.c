@@ -4,12 +4,19 @@
 #include "store/base/pace.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { POLL_MS = 3, QUIET_POLLS = 300, STEP_BYTES = 4 * 1024 * 1024, LEAST_SHARE = 3 };
+enum {
+    POLL_MS = 3,
+    QUIET_POLLS = 300,
+    STEP_BYTES = 4 * 1024 * 1024,
+    HEAP_GROWTH_BYTES = 16 * 1024 * 1024,
+    LEAST_SHARE = 5
+};
 
 /* The resident size is the process's, so there is one of these. */
 static struct {
@@ -67,7 +74,7 @@ static size_t drop_step(void)
 }
 
 /* Goes round once at most, since other files than ours may be what is resident. */
-static resident_usage trim(void)
+static resident_usage trim_mappings(void)
 {
     resident_usage now = resident_measure();
     for (uint64_t passed = 0; is_over(now) && passed < watch.mapped_bytes; now = resident_measure())
@@ -75,11 +82,27 @@ static resident_usage trim(void)
     return now;
 }
 
+/* glibc keeps what one thread has freed for that thread, on top of what every other has kept. Giving it back
+ * holds up allocations, so it is done only when the heap has grown since it was `least_bytes`. Returns the new least.
+ */
+static uint64_t trim_heap(resident_usage now, uint64_t least_bytes)
+{
+    if (now.resident_bytes > watch.target_bytes &&
+        now.resident_bytes - now.file_bytes > least_bytes + HEAP_GROWTH_BYTES) {
+        malloc_trim(0);
+        now = resident_measure();
+        return now.resident_bytes - now.file_bytes;
+    }
+    const uint64_t heap_bytes = now.resident_bytes - now.file_bytes;
+    return heap_bytes < least_bytes ? heap_bytes : least_bytes;
+}
+
 static void watch_until_quiet(void)
 {
-    uint64_t file_bytes = 0;
+    uint64_t file_bytes = 0, heap_bytes = 0;
     for (int quiet_polls = 0; quiet_polls < QUIET_POLLS; clock_sleep_ms(POLL_MS)) {
-        const resident_usage now = trim();
+        const resident_usage now = trim_mappings();
+        heap_bytes = trim_heap(now, heap_bytes);
         quiet_polls = now.file_bytes == file_bytes ? quiet_polls + 1 : 0;
         file_bytes = now.file_bytes;
     }

@@ -16,8 +16,8 @@ typedef struct resident_usage {
 
 resident_usage resident_measure(void); /* Of this process; zeros if the system does not say. */
 
-/* Mapped pages get what the rest of the process leaves of `target_bytes`, but at least a third of it.
- * Until this is called, nothing is watched. */
+/* Mapped pages get what the rest of the process leaves of `target_bytes`, but at least a fifth of it; past
+ * that, the heap gives back what is free in it. Until this is called, nothing is watched. */
 void resident_limit(uint64_t target_bytes);
 
 /* The whole of a read-only, shared mapping of a file. Remove it before it is unmapped. */
