@@ -44,7 +44,7 @@ status indexer_destroy(indexer *ix, error_info *err);
 void indexer_set_schema(indexer *ix, const schema *s);
 
 /* Writers call these three in turn: before a request's writes, after each batch of them, and before replying.
- * For a bulk the last two may wait for the embedded index, a second at most and only while it is at work. */
+ * For a bulk the last two may index it, or wait a second at most for an embedded index that is at work. */
 
 enum { INDEXER_BULK_WRITES = 32 };
 

@@ -43,7 +43,9 @@ static bool is_worth_waiting_for(const indexer *ix)
 
 bool indexer_hold_writes(indexer *ix, size_t count)
 {
-    if (count < INDEXER_BULK_WRITES || clock_elapsed_ms() >= atomic_load(&ix->searched_until_ms))
+    /* A store that others write to has no earlier state to show meanwhile. */
+    if (count < INDEXER_BULK_WRITES || ix->table.store->shared != NULL ||
+        clock_elapsed_ms() >= atomic_load(&ix->searched_until_ms))
         return false;
     pthread_mutex_lock(&ix->lock);
     const bool held = is_worth_waiting_for(ix);
@@ -77,13 +79,14 @@ void indexer_notice_writes(indexer *ix, size_t count)
         let_index_gain(ix);
 }
 
+/* A pass that the writer leads is not cut short, or it would all be done again. */
 static void await_visible(indexer *ix, uint64_t seq)
 {
-    const deadline limit = {.at_ms = clock_elapsed_ms() + WAIT_MS_MAX};
+    const int64_t until_ms = clock_elapsed_ms() + WAIT_MS_MAX;
     error_info ignored;
     pthread_mutex_lock(&ix->lock);
-    while (is_worth_waiting_for(ix) && !core_shows(ix, seq) &&
-           catch_up_step(ix, BATCH_WRITES, &limit, &ignored) == STATUS_OK)
+    while (is_worth_waiting_for(ix) && !core_shows(ix, seq) && clock_elapsed_ms() < until_ms &&
+           catch_up_step(ix, BATCH_WRITES, &ix->until_closing, &ignored) == STATUS_OK)
         continue;
     pthread_mutex_unlock(&ix->lock);
 }
