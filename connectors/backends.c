@@ -253,7 +253,7 @@ memory_plan backends_plan_memory(uint64_t bytes)
     return (memory_plan){
         .total_bytes = bytes,
         .memtable_bytes = base / 8,
-        .cache_bytes = base / 16 + (bytes - base) / 2,
+        .cache_bytes = base / 24 + (bytes - base) / 2,
         .request_bytes = bytes / 8 * 3,
         .resident_bytes = MEMORY_BYTES_LEAST + (bytes - base),
     };

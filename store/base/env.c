@@ -52,10 +52,15 @@ static status file_read(env_file *file, void *to, size_t size, uint64_t offset, 
     return STATUS_OK;
 }
 
+/* The kernel caches a file in pieces as large as its writes, and maps a whole piece when one byte of it is read.
+ * With pieces of 2 MiB, a single search would add 100 MB to the resident size. */
 static status file_write(env_file *file, slice bytes, uint64_t offset, error_info *err)
 {
+    enum { PIECE_BYTES = 64 * 1024 };
     for (size_t done = 0; done < bytes.size;) {
-        const ssize_t put = pwrite(descriptor_of(file), bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        const size_t left = bytes.size - done;
+        const size_t size = left <= PIECE_BYTES ? left : PIECE_BYTES - (offset + done) % PIECE_BYTES;
+        const ssize_t put = pwrite(descriptor_of(file), bytes.data + done, size, (off_t)(offset + done));
         if (put < 0 && errno != EINTR)
             return error_from_errno(err, errno, "writing %s", file->path);
         done += put > 0 ? (size_t)put : 0;
