@@ -150,45 +150,72 @@ static status read_all_wanted(wanted **out, size_t *count, api_call *call, error
     return rc;
 }
 
-/* Keeps call->table and *s from one document to the next, since most name the same table. */
-static status add_wanted(api_call *call, const schema **s, const wanted *doc, arena *scratch, error_info *err)
+/* A store across a network is asked for so many rows at once. */
+enum { REMOTE_BATCH_DOCS = 256 };
+
+/* The rows of some documents in a row that name the same table. */
+typedef struct doc_batch {
+    const schema *schema; /* Kept with call->table from one batch to the next, since most name the same table. */
+    row rows[REMOTE_BATCH_DOCS];
+    size_t count; /* At least 1, after a failure too. */
+    arena memory;
+} doc_batch;
+
+static status read_batch(doc_batch *batch, api_call *call, const wanted *docs, size_t count, error_info *err)
 {
-    status rc = STATUS_OK;
-    if (*s == NULL || strcmp(table_name(call->table), doc->table_name) != 0) {
-        *s = NULL;
-        rc = api_open_table(&call->table, call, doc->table_name, false, err);
+    arena_reset(&batch->memory);
+    batch->count = 1;
+    if (batch->schema == NULL || strcmp(table_name(call->table), docs->table_name) != 0) {
+        batch->schema = NULL;
+        status rc = api_open_table(&call->table, call, docs->table_name, false, err);
         if (rc == STATUS_OK)
-            rc = api_schema(s, call, call->table, err);
+            rc = api_schema(&batch->schema, call, call->table, err);
+        if (rc != STATUS_OK)
+            return rc;
     }
-    row r;
-    if (rc == STATUS_OK)
-        rc = read_row(&r, call->table, *s, doc->id, scratch, err);
-    return rc == STATUS_OK ? add_document(call->out, doc, *s, &r, err) : rc;
+    if (table_store(call->table)->shared == NULL)
+        return read_row(batch->rows, call->table, batch->schema, docs->id, &batch->memory, err);
+    slice ids[REMOTE_BATCH_DOCS] = {docs->id};
+    for (; batch->count < count && batch->count < REMOTE_BATCH_DOCS &&
+           strcmp(docs[batch->count].table_name, docs->table_name) == 0;
+         batch->count++)
+        ids[batch->count] = docs[batch->count].id;
+    return table_get_many(batch->rows, call->table, batch->schema, ids, batch->count, &(rows_read){0}, &batch->memory,
+                          err);
+}
+
+/* `failure` is the batch's, or NULL. */
+static void add_wanted(buffer *out, const wanted *doc, const schema *s, const row *r, const error_info *failure)
+{
+    error_info err;
+    json_add_comma(out);
+    const size_t start = out->size;
+    if (failure == NULL && add_document(out, doc, s, r, &err) == STATUS_OK)
+        return;
+    failure = failure != NULL ? failure : &err;
+    out->size = start;
+    open_document(out, doc);
+    api_put_error(out, api_http_status(failure), failure);
+    buffer_add_u8(out, '}');
 }
 
 static status get_many(api_call *call, error_info *err)
 {
     wanted *docs = NULL;
     size_t count = 0;
-    const schema *s = NULL;
-    arena scratch = {0};
-    buffer *out = call->out;
+    doc_batch batch = {0};
     status rc = read_all_wanted(&docs, &count, call, err);
-    buffer_add_string(out, "{\"docs\":[");
-    for (size_t i = 0; i < count && rc == STATUS_OK; i++) {
-        json_add_comma(out);
-        const size_t start = out->size;
-        if (add_wanted(call, &s, &docs[i], &scratch, err) != STATUS_OK) {
-            out->size = start;
-            open_document(out, &docs[i]);
-            api_put_error(out, api_http_status(err), err);
-            buffer_add_u8(out, '}');
+    buffer_add_string(call->out, "{\"docs\":[");
+    for (size_t done = 0; done < count && rc == STATUS_OK; done += batch.count) {
+        error_info failure;
+        const bool read = read_batch(&batch, call, docs + done, count - done, &failure) == STATUS_OK;
+        for (size_t i = 0; i < batch.count && rc == STATUS_OK; i++) {
+            add_wanted(call->out, &docs[done + i], batch.schema, &batch.rows[i], read ? NULL : &failure);
+            rc = api_stream(call, err);
         }
-        arena_reset(&scratch);
-        rc = api_stream(call, err);
     }
-    buffer_add_string(out, "]}");
-    arena_free(&scratch);
+    buffer_add_string(call->out, "]}");
+    arena_free(&batch.memory);
     return rc;
 }
 

@@ -84,18 +84,20 @@ static void *work(void *context)
     return NULL;
 }
 
-void crew_submit(crew *c, crew_task *task)
+void crew_submit(crew *c, crew_task *task, bool awaited)
 {
     pthread_mutex_lock(&c->lock);
     task->state = TASK_QUEUED;
     task->next = NULL;
     *c->end = task;
     c->end = &task->next;
-    /* If no thread can be had, crew_finish runs the task. */
-    if (++c->queued > c->resting && c->thread_count < CREW_SIZE &&
-        pthread_create(&c->threads[c->thread_count], NULL, work, c) == 0)
-        c->thread_count++;
-    pthread_cond_signal(&c->has_work);
+    if (++c->queued > 1 || !awaited) {
+        /* If no thread can be had, crew_finish runs the task. */
+        if (c->queued > c->resting && c->thread_count < CREW_SIZE &&
+            pthread_create(&c->threads[c->thread_count], NULL, work, c) == 0)
+            c->thread_count++;
+        pthread_cond_signal(&c->has_work);
+    }
     pthread_mutex_unlock(&c->lock);
 }
 

@@ -24,7 +24,8 @@ typedef struct crew_task {
 status crew_open(crew **out, error_info *err);
 void crew_close(crew *c); /* When it has no tasks. Accepts NULL. */
 
-void crew_submit(crew *c, crew_task *task);
+/* A task that the caller is about to finish is `awaited`: if no other is queued, no thread is woken for it. */
+void crew_submit(crew *c, crew_task *task, bool awaited);
 
 /* Returns once the task has run, which it does on this thread if no other has taken it. */
 void crew_finish(crew *c, crew_task *task);

@@ -5,16 +5,17 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_ROWS = 128,
+    FIRST_ROWS = 64,
     FIRST_ROWS_MAX = 2048, /* Until a page has shown how large the rows are. */
     ROWS_MAX = 8192,
     GROWTH = 4,
     PAGE_BYTES_LEAST = 32 * 1024,
-    PAGE_BYTES_MAX = 2 * 1024 * 1024,
+    PAGE_BYTES_MAX = 1024 * 1024,       /* About what a region server sends at once: for more it is asked twice. */
     ALL_PAGES_BYTES = 32 * 1024 * 1024, /* Shared by the process's open ranges. */
+    OVERRUN_BYTES = 64 * 1024,          /* Reading so much past a range costs about as much as another scanner. */
 
-    STATEFUL_ATTEMPTS = 2, /* Then a stateless scan is tried, which needs no gateway to remember it. */
-    ATTEMPTS = 4,
+    STATEFUL_ATTEMPTS = 3, /* Then a stateless scan is tried, which needs no gateway to remember it. */
+    ATTEMPTS = 5,
     PAUSE_MS = 20,
     SLOW_MS = 30000,
 };
@@ -41,6 +42,7 @@ struct pages {
     error_info failure;
     key_bounds left; /* What is still to fetch. */
     size_t rows_max;
+    bool wants_proof; /* A scanner has stopped short of a full page, as it would at the range's end. */
     buffer table_end; /* The table's last key when it was asked for; empty if it was not, or there is none. */
 };
 
@@ -83,13 +85,19 @@ static bool is_empty(key_range range)
     return range.high.size > 0 && slice_compare(range.low, range.high) >= 0;
 }
 
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
 static void size_next_page(pages *p, const scanner_result *result)
 {
-    const size_t share = ALL_PAGES_BYTES / open_count;
-    const size_t bytes = share < PAGE_BYTES_LEAST ? PAGE_BYTES_LEAST : share > PAGE_BYTES_MAX ? PAGE_BYTES_MAX : share;
-    const size_t fit = bytes / (result->bytes / result->rows.count + 1) + 1;
-    const size_t grown = p->rows_max < ROWS_MAX / GROWTH ? p->rows_max * GROWTH : ROWS_MAX;
-    p->rows_max = fit < grown ? fit : grown;
+    const size_t row_bytes = result->bytes / result->rows.count + 1;
+    if (p->options.table->row_bytes != NULL && p->coming.detail == PAGE_WHOLE)
+        *p->options.table->row_bytes = row_bytes;
+    const size_t bytes = least(PAGE_BYTES_LEAST + ALL_PAGES_BYTES / open_count, PAGE_BYTES_MAX);
+    if (result->rows.count == p->rows_max)
+        p->rows_max = least(least(p->rows_max * GROWTH, ROWS_MAX), bytes / row_bytes + 1);
 }
 
 /* Takes the rows that are in the range. */
@@ -111,7 +119,7 @@ static status accept_rows(pages *p, const scanner_result *result, error_info *er
     if (key_bounds_failed(&p->left))
         return error_no_memory(err);
     coming->last |= is_empty(key_bounds_range(&p->left));
-    if (result->rows.count == p->rows_max)
+    if (result->rows.count > 0)
         size_next_page(p, result);
     return STATUS_OK;
 }
@@ -155,18 +163,41 @@ static bool has_passed_table_end(const pages *p)
     return slice_compare(buffer_slice(&p->table_end), buffer_slice(&p->left.low)) < 0;
 }
 
+/* How many rows past the range may be read in vain; none until their size is known. */
+static size_t overrun_rows(const pages *p)
+{
+    const size_t row_bytes = p->options.table->row_bytes != NULL ? *p->options.table->row_bytes : 0;
+    return row_bytes > 0 ? OVERRUN_BYTES / row_bytes : 0;
+}
+
+/* A scanner that runs on past the range proves its end at once. So a small page does that, and so does a filtered
+ * one, since a second scanner would test all the rows after the last match again. Any other stops at the end, and
+ * if it is not full, one more row is asked for. */
+static scanner_query stateful_query(pages *p, filter_node *wanted)
+{
+    const bool sifts = wanted != NULL && p->options.filter != NULL;
+    scanner_query query = query_of(p, or_proof(p, wanted));
+    if (p->wants_proof)
+        query.rows_max = 1;
+    if (p->wants_proof || sifts || query.rows_max <= overrun_rows(p) || query.range.high.size > ROW_KEY_BYTES_MAX)
+        query.range.high = SLICE_EMPTY;
+    return query;
+}
+
 static status fetch_stateful(pages *p, scanner_result *result, error_info *err)
 {
     filter_node *wanted = wanted_cells(p);
     status rc = STATUS_OK;
     if (wanted != NULL && p->left.high.size == 0 && p->table_end.size == 0)
         rc = find_table_end(p, err);
-    const scanner_query query = query_of(p, or_proof(p, wanted));
+    const scanner_query query = stateful_query(p, wanted);
     if (rc == STATUS_OK)
         rc = scanner_read_stateful(result, &p->coming.memory, p->options.table, &query, err);
     if (rc == STATUS_OK)
         rc = accept_rows(p, result, err);
-    if (rc != STATUS_OK || p->coming.last || result->rows.count == query.rows_max)
+    const bool is_full = result->rows.count == query.rows_max;
+    p->wants_proof = rc == STATUS_OK && !is_full && query.range.high.size > 0;
+    if (rc != STATUS_OK || p->coming.last || is_full || p->wants_proof)
         return rc;
     /* An end that was found before will do: rows that have come since need not be seen. */
     if (p->table_end.size == 0 || !has_passed_table_end(p))
@@ -255,11 +286,11 @@ static crew *crew_of(const pages *p)
     return gateway_crew(p->options.table->gateway);
 }
 
-static void start_fetch(pages *p, page_detail detail)
+static void start_fetch(pages *p, page_detail detail, bool awaited)
 {
     p->coming.detail = detail;
     p->fetching = true;
-    crew_submit(crew_of(p), &p->task);
+    crew_submit(crew_of(p), &p->task, awaited);
 }
 
 static void cancel_fetch(pages *p)
@@ -300,18 +331,20 @@ status pages_seek(pages *p, key_range range, page_detail detail, error_info *err
     buffer_set(&p->left.low, range.low);
     buffer_set(&p->left.high, range.high);
     const uint64_t expected = p->options.rows_expected;
-    p->rows_max = expected == 0 ? FIRST_ROWS : expected < FIRST_ROWS_MAX ? expected : FIRST_ROWS_MAX;
+    const size_t most = p->options.filter != NULL ? FIRST_ROWS + overrun_rows(p) : FIRST_ROWS_MAX;
+    p->rows_max = expected == 0 ? FIRST_ROWS : least(expected, most);
+    p->wants_proof = false;
     p->rows_given = p->taken = p->current.rows.count = 0;
     p->current.last = key_bounds_failed(&p->left) || is_empty(range);
     if (!p->current.last)
-        start_fetch(p, detail);
+        start_fetch(p, detail, true);
     return key_bounds_failed(&p->left) ? error_no_memory(err) : STATUS_OK;
 }
 
 static status turn_page(pages *p, page_detail detail, error_info *err)
 {
     if (!p->fetching)
-        start_fetch(p, detail);
+        start_fetch(p, detail, true);
     crew_finish(crew_of(p), &p->task);
     p->fetching = false;
     if (p->outcome != STATUS_OK) {
@@ -322,11 +355,13 @@ static status turn_page(pages *p, page_detail detail, error_info *err)
     p->current = p->coming;
     p->coming = done;
     p->taken = 0;
-    /* A page ahead is a waste unless the reader means to go on, or has gone further than it meant to. */
     const uint64_t expected = p->options.rows_expected;
     const uint64_t given = p->rows_given + p->current.rows.count;
+    if (given < expected)
+        p->rows_max = least(p->rows_max, expected - given);
+    /* A page ahead is a waste unless the reader means to go on, or has gone much further than it meant to. */
     if (!p->current.last && (given < expected || p->rows_given > 2 * expected))
-        start_fetch(p, detail);
+        start_fetch(p, detail, false);
     return STATUS_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "connectors/hbase/pushdown.h"
 #include "connectors/hbase/cells.h"
-#include <inttypes.h>
 
 /* A filter may have to fit in a URL. */
 enum { PUSHED_BYTES_MAX = 2048, TEST_BYTES = 64 };
@@ -122,11 +121,15 @@ filter_node *pushdown_columns(arena *memory, const pushdown_options *options)
 }
 
 static const char *const FILTER_NAMES[] = {
-    [NODE_AND] = "FilterList",           [NODE_OR] = "FilterList",
-    [NODE_WHILE] = "WhileMatchFilter",   [NODE_KEY] = "RowFilter",
-    [NODE_PAGE] = "PageFilter",          [NODE_ROW_BY_VALUE] = "SingleColumnValueFilter",
-    [NODE_FAMILY] = "FamilyFilter",      [NODE_QUALIFIER] = "QualifierFilter",
-    [NODE_SLICE] = "FirstKeyOnlyFilter", [NODE_KEY_ONLY] = "KeyOnlyFilter",
+    [NODE_AND] = "FilterList",
+    [NODE_OR] = "FilterList",
+    [NODE_WHILE] = "WhileMatchFilter",
+    [NODE_KEY] = "RowFilter",
+    [NODE_ROW_BY_VALUE] = "SingleColumnValueFilter",
+    [NODE_FAMILY] = "FamilyFilter",
+    [NODE_QUALIFIER] = "QualifierFilter",
+    [NODE_SLICE] = "FirstKeyOnlyFilter",
+    [NODE_KEY_ONLY] = "KeyOnlyFilter",
 };
 
 static const struct {
@@ -154,8 +157,6 @@ static void add_quoted(buffer *out, const char *lead, slice bytes, const char *t
 
 static void add_arguments(buffer *out, const filter_node *node)
 {
-    if (node->kind == NODE_PAGE)
-        buffer_add_uint(out, node->limit);
     if (node->kind == NODE_ROW_BY_VALUE) {
         add_quoted(out, "", column_family(node->column), ",");
         add_quoted(out, "", column_qualifier(node->column), ",");
@@ -205,8 +206,6 @@ void pushdown_add_json(buffer *out, const filter_node *node)
     json_put_string(out, "type", FILTER_NAMES[node->kind]);
     if (node->kind == NODE_AND || node->kind == NODE_OR)
         json_put_string(out, "op", node->kind == NODE_AND ? "MUST_PASS_ALL" : "MUST_PASS_ONE");
-    if (node->kind == NODE_PAGE)
-        buffer_printf(out, ",\"value\":\"%" PRIu64 "\"", node->limit);
     if (node->kind == NODE_ROW_BY_VALUE) {
         cellset_put_base64(out, "family", column_family(node->column));
         cellset_put_base64(out, "qualifier", column_qualifier(node->column));

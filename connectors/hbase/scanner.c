@@ -7,26 +7,18 @@
 
 enum { SURROGATES_START = 0xD800, SURROGATE_COUNT = 0x800, CHARACTER_COUNT = 0x110000 - SURROGATE_COUNT };
 
-/* A scanner has no end row, so that a row past the range can prove that none in it was lost. This ends it there. */
-static filter_node *end_after_one_more(arena *memory, slice high)
+static void add_scanner_model(buffer *out, const scanner_query *query)
 {
-    if (high.size == 0)
-        return NULL;
-    filter_node *one = pushdown_node(memory, (filter_node){.kind = NODE_PAGE, .limit = 1});
-    return pushdown_while(memory, pushdown_either(memory, pushdown_key(memory, COMPARE_LESS, high), one));
-}
-
-static void add_scanner_model(buffer *out, arena *memory, const scanner_query *query)
-{
-    const filter_node *filter = pushdown_both(memory, end_after_one_more(memory, query->range.high), query->filter);
     buffer_add_u8(out, '{');
     cellset_put_base64(out, "startRow", query->range.low);
+    if (query->range.high.size > 0)
+        cellset_put_base64(out, "endRow", query->range.high);
     /* The gateway looks at one more row than it sends. */
     json_put_uint(out, "caching", query->rows_max + 1);
     json_put_bool(out, "cacheBlocks", !query->once);
-    if (filter != NULL) {
+    if (query->filter != NULL) {
         buffer text = {0};
-        pushdown_add_json(&text, filter);
+        pushdown_add_json(&text, query->filter);
         json_put_slice(out, "filter", buffer_slice(&text));
         out->failed |= text.failed;
         buffer_free(&text);
@@ -35,11 +27,11 @@ static void add_scanner_model(buffer *out, arena *memory, const scanner_query *q
 }
 
 /* Sets *path to the scanner's. Only the id is taken from the reply, whose host may be wrong behind a proxy. */
-static status open_scanner(buffer *path, endpoint_reply *reply, arena *memory, const hbase_table *t,
-                           const scanner_query *query, error_info *err)
+static status open_scanner(buffer *path, endpoint_reply *reply, const hbase_table *t, const scanner_query *query,
+                           error_info *err)
 {
     buffer model = {0};
-    add_scanner_model(&model, memory, query);
+    add_scanner_model(&model, query);
     buffer_add_string(path, "/scanner");
     const status rc = hbase_table_send(t, reply, (gateway_request){.method = "POST"}, path, &model, err);
     buffer_free(&model);
@@ -76,7 +68,7 @@ status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_tab
     *out = (scanner_result){0};
     buffer path = {0};
     endpoint_reply reply = {0};
-    status rc = open_scanner(&path, &reply, memory, t, query, err);
+    status rc = open_scanner(&path, &reply, t, query, err);
     if (rc == STATUS_OK) {
         const size_t scanner_size = path.size;
         buffer_printf(&path, "?n=%zu", query->rows_max);

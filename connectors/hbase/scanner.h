@@ -20,13 +20,12 @@ typedef struct scanner_query {
 } scanner_query;
 
 typedef struct scanner_result {
-    hbase_rows rows; /* In the arena. They start in the range, but may run past its end. */
+    hbase_rows rows; /* In the arena. */
     size_t bytes;
     bool too_large; /* Why it failed. */
 } scanner_result;
 
-/* Opens a scanner, reads it once and closes it, all at one gateway. If the range has an end, the first row that is
- * past it and passes the filter comes too. */
+/* Opens a scanner, reads it once and closes it, all at one gateway. */
 status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_table *t, const scanner_query *query,
                              error_info *err);
 

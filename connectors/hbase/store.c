@@ -12,6 +12,7 @@ typedef struct hbase_store {
     journal *journal; /* NULL if the store only reads; */
     rows_store *keys; /* and so is this, its journal_keys. */
     hbase_writer writer;
+    atomic_size_t row_bytes;
     _Atomic uint64_t raised_seq; /* These two serve where there is no journal. */
     _Atomic uint64_t latest_ms;
     char name[];
@@ -283,7 +284,8 @@ status hbase_store_open(rows_store **out, const hbase_store_options *options, er
                                  .attached = options->attached,
                                  .ttl_ms = options->ttl_ms,
                                  .current_schema = options->current_schema,
-                                 .context = options->context};
+                                 .context = options->context,
+                                 .row_bytes = &store->row_bytes};
     store->env = store->writer.env = options->env;
     store->writer.table = &store->table;
     claims_init(&store->writer.claims);

@@ -1,4 +1,4 @@
-/* connectors/hbase/table.h: what the parts of one HBase store have in common. It never changes. */
+/* connectors/hbase/table.h: what the parts of one HBase store have in common. */
 #pragma once
 #include "connectors/hbase/gateway.h"
 #include "store/schema/schema.h"
@@ -10,6 +10,7 @@ typedef struct hbase_table {
     int64_t ttl_ms;
     const schema *(*current_schema)(void *context); /* Retained. */
     void *context;
+    atomic_size_t *row_bytes; /* About what a row took in the last scan, or 0. May be NULL. */
 } hbase_table;
 
 /* A request about the table's rows. A path or a body that ran out of memory is not sent. */

@@ -168,26 +168,6 @@ const struct curl_slist *endpoints_headers(endpoints *service, const char *const
     return built ? headers : NULL;
 }
 
-static CURL *borrow_connection(endpoints *service)
-{
-    pthread_mutex_lock(&service->lock);
-    CURL *curl = service->idle_count > 0 ? service->idle[--service->idle_count] : NULL;
-    pthread_mutex_unlock(&service->lock);
-    return curl != NULL ? curl : curl_easy_init();
-}
-
-static void return_connection(endpoints *service, CURL *curl)
-{
-    curl_easy_reset(curl);
-    pthread_mutex_lock(&service->lock);
-    const bool kept = service->idle_count < IDLE_CONNECTIONS_MAX;
-    if (kept)
-        service->idle[service->idle_count++] = curl;
-    pthread_mutex_unlock(&service->lock);
-    if (!kept)
-        curl_easy_cleanup(curl);
-}
-
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     endpoint_reply *reply = context;
@@ -219,8 +199,7 @@ static void set_access(CURL *curl, const endpoints *service)
         /* Only when challenged: the server answers a ticket with a cookie, which is far cheaper to check. */
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, (long)(CURLAUTH_NEGOTIATE | CURLAUTH_ONLY));
         curl_easy_setopt(curl, CURLOPT_USERNAME, "");
-        /* This turns cookies on; so does CURLOPT_COOKIEFILE, which libcurl 7.88 leaks at a reset. */
-        curl_easy_setopt(curl, CURLOPT_COOKIELIST, "");
+        curl_easy_setopt(curl, CURLOPT_COOKIEFILE, "");
     }
     if (service->ca_file != NULL) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, service->ca_file);
@@ -228,24 +207,56 @@ static void set_access(CURL *curl, const endpoints *service)
     }
 }
 
-static void set_options(CURL *curl, const endpoint_request *request, endpoint_reply *reply)
+static CURL *open_connection(const endpoints *service)
 {
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
-    if (request->body.size > 0) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.data);
-    }
+    CURL *curl = curl_easy_init();
+    if (curl == NULL)
+        return NULL;
+    set_access(curl, service);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "rowbridge");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_deadline);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    return curl;
+}
+
+static CURL *borrow_connection(endpoints *service)
+{
+    pthread_mutex_lock(&service->lock);
+    CURL *curl = service->idle_count > 0 ? service->idle[--service->idle_count] : NULL;
+    pthread_mutex_unlock(&service->lock);
+    return curl != NULL ? curl : open_connection(service);
+}
+
+static void return_connection(endpoints *service, CURL *curl)
+{
+    /* Closing a connection may write to these. */
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 1L);
+    pthread_mutex_lock(&service->lock);
+    const bool kept = service->idle_count < IDLE_CONNECTIONS_MAX;
+    if (kept)
+        service->idle[service->idle_count++] = curl;
+    pthread_mutex_unlock(&service->lock);
+    if (!kept)
+        curl_easy_cleanup(curl);
+}
+
+/* Replaces all that the connection's last request set. */
+static void set_options(CURL *curl, const endpoint_request *request, endpoint_reply *reply)
+{
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.data);
+    if (request->body.size == 0)
+        curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms_of(request->limit));
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)(request->limit == NULL));
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_deadline);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, request->limit);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
 }
 

@@ -45,6 +45,9 @@ status table_keys_of_id(slice **keys, size_t *count, arena *memory, const schema
 /* The row with this `_id`, key included, in `memory`. `s` is from table_schema, and `read` may be
  * NULL. STATUS_NOT_FOUND, with no message, if it is absent or no row can have that id. */
 status table_get(row *out, table *t, const schema *s, slice id, const rows_read *read, arena *memory, error_info *err);
+/* The same in one call to the store. `read` is not NULL, and an absent row has `seq` 0. */
+status table_get_many(row *out, table *t, const schema *s, const slice *ids, size_t count, const rows_read *read,
+                      arena *memory, error_info *err);
 
 status table_check_writable(table *t, error_info *err);
 status table_check_lease(const table *t, error_info *err); /* Fails once another process has taken the table over. */

@@ -1,5 +1,6 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.module.jaxb.JaxbAnnotationModule;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -47,7 +48,7 @@ public final class HBaseBench {
     private static final int REGIONS = 4;
     private static final int BATCH_ROWS = 2000;
     private static final long TURN_NS = 50_000_000;
-    private static final ObjectMapper MAPPER = new ObjectMapper();
+    private static final ObjectMapper MAPPER = new ObjectMapper().registerModule(new JaxbAnnotationModule());
 
     /** Fields by name: strings and longs. */
     private record Row(String key, Map<String, Object> fields) {}
@@ -260,7 +261,8 @@ public final class HBaseBench {
 
     private Answer scanByScanner(String format, int first, int count) throws IOException {
         gateway.send("POST", "/" + TABLE + "/scanner", JSON, MAPPER.writeValueAsString(
-                Map.of("startRow", Bytes.toBytes(key(first)), "caching", count + 1)));
+                Map.of("startRow", Bytes.toBytes(key(first)), "endRow", Bytes.toBytes(key(first + count)),
+                        "caching", count + 1)));
         String scanner = gateway.location;
         byte[] reply = gateway.send("GET", scanner + "?n=" + count, format, "");
         gateway.send("DELETE", scanner, JSON, "");
@@ -272,15 +274,18 @@ public final class HBaseBench {
         for (String format : List.of(JSON, PROTOBUF))
             ways.add(new Way(format, numbers -> scanByScanner(format, numbers[0], count)));
         ways.add(new Way(JSON, numbers -> gatewayAnswer(JSON,
-                gateway.send("GET", "/" + TABLE + "/*?startrow=" + key(numbers[0]) + "&limit=" + count, JSON, ""))));
+                gateway.send("GET", "/" + TABLE + "/*?startrow=" + key(numbers[0]) + "&endrow="
+                        + key(numbers[0] + count), JSON, ""))));
         ways.add(new Way("client", numbers -> {
-            Scan scan = new Scan().withStartRow(Bytes.toBytes(key(numbers[0]))).setLimit(count);
+            Scan scan = new Scan().withStartRow(Bytes.toBytes(key(numbers[0])))
+                    .withStopRow(Bytes.toBytes(key(numbers[0] + count)));
             try (ResultScanner scanner = table.getScanner(scan)) {
-                return clientAnswer(scanner.next(count));
+                return clientAnswer(scanner.next(count + 1));
             }
         }));
         rowbridges.forEach((name, http) -> ways.add(new Way(name, numbers -> rowbridgeAnswer(http.send("POST",
-                "/" + TABLE + "/_scan", JSON, "{\"start\":\"" + key(numbers[0]) + "\",\"limit\":" + count + "}"), "rows"))));
+                "/" + TABLE + "/_scan", JSON, "{\"start\":\"" + key(numbers[0]) + "\",\"stop\":\""
+                        + key(numbers[0] + count) + "\",\"limit\":" + count + "}"), "rows"))));
         return ways;
     }
 

@@ -197,7 +197,7 @@ static void a_crew_runs_only_so_many_tasks_at_once(void **state)
     assert_ok(crew_open(&c, &err));
     for (size_t i = 0; i < COUNT_OF(tasks); i++) {
         tasks[i] = (crew_task){.run = count_runners};
-        crew_submit(c, &tasks[i]);
+        crew_submit(c, &tasks[i], true);
     }
     for (size_t i = COUNT_OF(tasks); i-- > 0;)
         crew_finish(c, &tasks[i]);
