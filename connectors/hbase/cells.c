@@ -2,7 +2,7 @@
 #include "store/schema/document.h"
 #include <xxhash.h>
 
-enum { NOTE_FORMAT = 1, VALUE_FOLLOWS = 0x80, FOREIGN_SEQ_BITS = 48 };
+enum { NOTE_FORMAT = 1, VALUE_FOLLOWS = 0x80, FOREIGN_SEQ_BITS = 48, STAMP_MULTIPLIER = 1000003 };
 
 typedef struct note_entry {
     cell ours; /* Its value is set only if `has_value`. */
@@ -26,14 +26,13 @@ static uint32_t check_of(slice bytes)
     return (uint32_t)XXH3_64bits(bytes.data, bytes.size);
 }
 
-uint64_t cells_foreign_seq(const hbase_row *stored)
+/* The seq of a row that is not just as we wrote it. */
+static uint64_t foreign_seq(slice cells, const hbase_row *stored)
 {
-    uint64_t hash = 0;
-    for (const hbase_cell *c = stored->cells; c < stored->cells + stored->count; c++) {
-        hash = XXH3_64bits_withSeed(c->column.data, c->column.size, hash);
-        hash = XXH3_64bits_withSeed(c->value.data, c->value.size, hash + (uint64_t)c->stamp_ms);
-    }
-    return (hash >> (64 - FOREIGN_SEQ_BITS)) + 1;
+    uint64_t stamps = 0;
+    for (size_t i = 0; i < stored->count; i++)
+        stamps = stamps * STAMP_MULTIPLIER + (uint64_t)stored->cells[i].stamp_ms;
+    return (XXH3_64bits_withSeed(cells.data, cells.size, stamps) >> (64 - FOREIGN_SEQ_BITS)) + 1;
 }
 
 static void next_entry(note_reader *reader)
@@ -92,6 +91,8 @@ static bool read_by_note(cell *out, note_reader *reader, const hbase_cell *store
 static void read_by_mapping(cell *out, buffer *scratch, const schema *s, const hbase_cell *stored)
 {
     *out = (cell){stored->column, CELL_BYTES, stored->value};
+    if (!slice_starts_with(stored->column, SLICE_LITERAL(SCHEMA_DEFAULT_FAMILY "\0")))
+        return;
     const schema_field *field = schema_find_column(s, stored->column);
     if (field != NULL && !field->has_own_column)
         cell_decode(out, scratch, field);
@@ -127,7 +128,7 @@ status cells_from_hbase(row *out, buffer *cells, const hbase_row *stored, const 
     /* A note alone is a row only if we wrote it so: otherwise another client has deleted all its cells. */
     const bool exists = cells->size > 0 || (reader.intact && reading->columns == NULL);
     if (exists && (ttl_ms == 0 || out->written_ms > reading->now_ms - ttl_ms)) {
-        out->seq = reader.intact ? reader.seq : cells_foreign_seq(stored);
+        out->seq = reader.intact ? reader.seq : foreign_seq(buffer_slice(cells), stored);
         out->cells = buffer_slice(cells);
     }
     return buffer_status(cells, err);
@@ -166,6 +167,25 @@ status cells_admit(buffer *out, const hbase_table *t, const schema *s, slice cel
         cells_add(out, &c);
     }
     return buffer_status(out, err);
+}
+
+void cells_spare_unmapped(buffer *staying, buffer *sent, const schema *s, slice old, slice given)
+{
+    const size_t start = staying->size;
+    for (cell c; cells_next(&c, &old);) {
+        if (schema_find_column(s, c.column) == NULL)
+            cells_add(staying, &c);
+    }
+    slice rest = slice_drop(buffer_slice(staying), start);
+    cell kept;
+    bool has_kept = cells_next(&kept, &rest);
+    for (cell c; cells_next(&c, &given);) {
+        while (has_kept && slice_compare(kept.column, c.column) < 0)
+            has_kept = cells_next(&kept, &rest);
+        if (!has_kept || !slice_equal(kept.column, c.column) || kept.type != c.type ||
+            !slice_equal(kept.value, c.value))
+            cells_add(sent, &c);
+    }
 }
 
 typedef struct change_builder {

@@ -32,6 +32,10 @@ status cells_from_hbase(row *out, buffer *cells, const hbase_row *stored, const 
  * table has no nulls, and leaves to its keys the fields that have no column. */
 status cells_admit(buffer *out, const hbase_table *t, const schema *s, slice cells, error_info *err);
 
+/* A document shows only the mapped cells of an attached table's row, so a put replaces only those. This appends the
+ * cells of `old` that stay, and those of `given` that need to be sent. */
+void cells_spare_unmapped(buffer *staying, buffer *sent, const schema *s, slice old, slice given);
+
 /* What a write makes of a row. */
 typedef struct cells_writing {
     const hbase_table *table;
@@ -49,6 +53,3 @@ typedef struct hbase_change {
 } hbase_change;
 
 status cells_to_hbase(hbase_change *out, arena *memory, const cells_writing *writing, error_info *err);
-
-/* The seq of a row that is not just as we wrote it. */
-uint64_t cells_foreign_seq(const hbase_row *stored);

@@ -13,6 +13,7 @@ static void add_scanner_model(buffer *out, const scanner_query *query)
     cellset_put_base64(out, "startRow", query->range.low);
     if (query->range.high.size > 0)
         cellset_put_base64(out, "endRow", query->range.high);
+    json_put_uint(out, "maxVersions", 1);
     /* The gateway looks at one more row than it sends. */
     json_put_uint(out, "caching", query->rows_max + 1);
     json_put_bool(out, "cacheBlocks", !query->once);

@@ -50,6 +50,22 @@ static status admit(slice *out, run *r, arena *memory, const mutation *m, error_
     return slice_equal(kept, m->cells) || arena_copy(out, memory, kept) ? STATUS_OK : error_no_memory(err);
 }
 
+/* Sets *base to what a put leaves of the row. */
+static status plan_put(slice *base, step *s, run *r, slice old_cells, error_info *err)
+{
+    *base = SLICE_EMPTY;
+    if (!r->table->attached)
+        return STATUS_OK;
+    buffer staying = {0};
+    buffer sent = {0};
+    cells_spare_unmapped(&staying, &sent, r->schema, old_cells, s->writing.given);
+    const bool planned = !staying.failed && !sent.failed && arena_copy(base, &r->memory, buffer_slice(&staying)) &&
+                         arena_copy(&s->writing.given, &r->memory, buffer_slice(&sent));
+    buffer_free(&staying);
+    buffer_free(&sent);
+    return planned ? STATUS_OK : error_no_memory(err);
+}
+
 static status plan_cells(step *s, run *r, slice old_cells, error_info *err)
 {
     const mutation *m = s->mutation;
@@ -58,7 +74,7 @@ static status plan_cells(step *s, run *r, slice old_cells, error_info *err)
     if (m->kind == MUTATION_REMOVE)
         cells_select(cells, old_cells, m->columns, false);
     else if (m->kind != MUTATION_DELETE)
-        cells_merge(cells, m->kind == MUTATION_MERGE ? old_cells : SLICE_EMPTY, s->writing.given, false);
+        cells_merge(cells, old_cells, s->writing.given, false);
     const bool removes = m->kind == MUTATION_DELETE || m->kind == MUTATION_REMOVE;
     if (cells->size > ROW_BYTES_MAX)
         return error_set(err, STATUS_TOO_LARGE, "a row of %zu bytes is over the limit of %d", cells->size,
@@ -82,7 +98,7 @@ static status plan_stamp(step *s, run *r, error_info *err)
     if (newest_ms >= INT64_MAX - 2 * (int64_t)LEAD_MS_MAX)
         return error_set(err, STATUS_INVALID, "a row of [%s] has a timestamp that no write can follow", r->table->name);
     s->writing.stamp_ms = newest_ms >= r->stamp_ms ? newest_ms + 1 : r->stamp_ms;
-    s->sweeps = doubted_ms != 0 && (m->kind == MUTATION_PUT || s->deletes_row);
+    s->sweeps = doubted_ms != 0 && (s->deletes_row || (m->kind == MUTATION_PUT && !r->table->attached));
     return STATUS_OK;
 }
 
@@ -104,7 +120,10 @@ static status plan(run *r, mutation *m, slice given, const hbase_row *stored, bo
                 .writing = {.table = r->table, .schema = r->schema, .stored = stored, .given = given},
                 .guarded = m->condition == CONDITION_SEQ_IS && (old.seq != 0 || alone)};
     s->writing.after = (row){.key = m->key, .written_ms = r->table->ttl_ms > 0 ? r->now_ms : 0};
-    rc = plan_cells(s, r, old.cells, err);
+    if (m->kind == MUTATION_PUT)
+        rc = plan_put(&old.cells, s, r, old.cells, err);
+    if (rc == STATUS_OK)
+        rc = plan_cells(s, r, old.cells, err);
     s->pending = !s->deletes_row;
     return rc == STATUS_OK ? plan_stamp(s, r, err) : rc;
 }
@@ -257,18 +276,26 @@ static status delete_cells(run *r, step *s, error_info *err)
     return rc != STATUS_OK || done ? rc : judge_refusal(r, s, &guard, err);
 }
 
+static status report_seq(run *r, const step *s, error_info *err)
+{
+    row written = s->writing.after;
+    const cells_reading reading = {.table = r->table, .schema = r->schema};
+    const status rc = r->table->attached && !s->deletes_row
+                          ? cells_from_hbase(&written, &r->scratch, &s->change.result, &reading, err)
+                          : STATUS_OK;
+    s->mutation->seq = s->refused ? 0 : written.seq;
+    return rc;
+}
+
 static status send_steps(run *r, error_info *err)
 {
     status rc = put_rows(r, err);
     for (step *s = r->steps; rc == STATUS_OK && s < r->steps + r->count; s++)
         rc = delete_cells(r, s, err);
-    for (const step *s = r->steps; s < r->steps + r->count; s++) {
-        if (rc != STATUS_OK)
-            claims_doubt(&r->writer->claims, s->mutation->key, s->writing.stamp_ms);
-        else if (!s->refused)
-            s->mutation->seq =
-                r->table->attached && !s->deletes_row ? cells_foreign_seq(&s->change.result) : s->writing.after.seq;
-    }
+    for (const step *s = r->steps; rc == STATUS_OK && s < r->steps + r->count; s++)
+        rc = report_seq(r, s, err);
+    for (const step *s = r->steps; rc != STATUS_OK && s < r->steps + r->count; s++)
+        claims_doubt(&r->writer->claims, s->mutation->key, s->writing.stamp_ms);
     return rc;
 }
 

@@ -13,7 +13,11 @@ static void read_row(const hbase_row *stored)
     buffer *bytes = fuzz_buffer();
     cellset_add_row(bytes, stored);
     assert_ok(cellset_read_protobuf(&again, &fuzz_memory, buffer_slice(bytes), &err));
-    require(again.count == 1 && cells_foreign_seq(again.items) == cells_foreign_seq(stored));
+    require(again.count == 1 && again.items->count == stored->count);
+    for (size_t i = 0; i < stored->count; i++) {
+        const hbase_cell *c = hbase_row_find(again.items, stored->cells[i].column);
+        require(c != NULL && slice_equal(c->value, stored->cells[i].value) && c->stamp_ms == stored->cells[i].stamp_ms);
+    }
 
     row r;
     const hbase_table table = {.name = "t", .ttl_ms = 1000};

@@ -1,5 +1,6 @@
 /* What the row seam's contract does not say: what HBase holds, other clients, and the gateway's traps. */
 #include "connectors/hbase/cells.h"
+#include "connectors/hbase/scanner.h"
 #include "store/base/text.h"
 #include "tests/support/hbase_rig.h"
 #include "tests/support/rows_text.h"
@@ -172,15 +173,20 @@ static void an_attached_table_gets_nothing_of_ours(void **state)
     for (int64_t stamp_ms = 1; stamp_ms <= 3; stamp_ms++)
         hbase_rig_put(&rig, "k", "f:age=30 f:name=Ann g:other=\\xFF", stamp_ms);
     expect_source("k", "{'age':30,'name':'Ann'}");
+    scanner_result scanned;
+    const hbase_table table = {.gateway = rig.gateway, .name = rig.name};
+    assert_ok(scanner_read_stateful(&scanned, &memory, &table, &(scanner_query){.rows_max = 9}, &err));
+    assert_int_equal(scanned.rows.items[0].count, 3); /* One version of each. */
     uint64_t seq;
     assert_ok(try_document("k", "{'n':5,'name':'Bo','age':null}", &seq, &err));
-    assert_string_equal(hbase_rig_stored(&rig, "k"), "d:n=\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x05 f:name=Bo");
+    assert_string_equal(hbase_rig_stored(&rig, "k"),
+                        "d:n=\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x05 f:name=Bo g:other=\\xFF");
     expect_source("k", "{'n':5,'name':'Bo'}");
     assert_int_equal(row_of("k").seq, seq);
 
     assert_status(STATUS_INVALID, try_document("k", "{'name':['a','b']}", &seq, &err), "[f:name]");
-    assert_status(STATUS_INVALID, try_document("k", "{}", &seq, &err), "needs a value");
-    rows_remove(rig.store, "k", "d");
+    assert_status(STATUS_INVALID, try_document("new", "{}", &seq, &err), "needs a value");
+    rows_remove(rig.store, "k", "d g");
     assert_string_equal(hbase_rig_stored(&rig, "k"), "f:name=Bo");
     rows_delete(rig.store, "k");
     assert_string_equal(hbase_rig_stored(&rig, "k"), "");
