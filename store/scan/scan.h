@@ -27,7 +27,7 @@ typedef struct scan_options {
     key_range window; /* Only these unsalted keys; zeroed for all. Borrowed. */
     slice after;      /* Resumes past this unsalted key, in the direction of travel; empty for none. */
     bool reverse;
-    bool any_order;        /* Lane after lane, which needs one cursor and no merge. */
+    bool any_order;        /* Then a local store is read lane after lane, with one cursor and no merge. */
     const deadline *limit; /* May be NULL. */
     /* If set, rows whose stored keys fail it are left out, and counting has to read them all. */
     bool (*accepts)(const void *context, slice key);
