@@ -9,6 +9,8 @@ enum {
     CONNECT_TIMEOUT_MS = 2000,
     REQUEST_TIMEOUT_MS = 90000, /* A cluster waits up to a minute for a missing shard or region, and then says so. */
     NODE_REST_MS = 5000,        /* A node that failed is passed over for so long, if another answers. */
+    REST_PER_WAIT = 4,          /* And for this many times as long as it took to fail, which the next try may cost. */
+    SILENCE_MS = 2000,          /* So is one that has kept requests waiting for so long, and answered none. */
     REPLY_BYTES_MAX = 512 * 1024 * 1024,
     RECEIVE_BYTES = 128 * 1024,
 };
@@ -16,6 +18,8 @@ enum {
 struct endpoint {
     const char *url; /* With no credentials, and no slash at its end. */
     _Atomic int64_t rests_until_ms;
+    _Atomic int64_t silent_since_ms; /* When the first request since its last answer was sent, or 0. */
+    atomic_size_t waiting;           /* Requests that are under way. */
 };
 
 struct endpoints {
@@ -312,13 +316,47 @@ static CURLcode attempt(endpoints *service, endpoint_reply *reply, const endpoin
     return reply->http_status == REPLY_TOO_LARGE ? CURLE_OK : code;
 }
 
+static bool is_silent(const endpoint *node, int64_t now_ms)
+{
+    const int64_t since_ms = node->silent_since_ms;
+    return since_ms != 0 && now_ms - since_ms > SILENCE_MS;
+}
+
+static bool is_passed_over(const endpoint *node, int64_t now_ms)
+{
+    return node->rests_until_ms > now_ms || (node->waiting > 0 && is_silent(node, now_ms));
+}
+
+/* An attempt, and what it shows of the node's health. A caller's short limit is no fault of the node's. */
+static CURLcode try_node(endpoints *service, endpoint_reply *reply, const endpoint_request *request,
+                         char failure[CURL_ERROR_SIZE])
+{
+    endpoint *node = reply->from;
+    const int64_t began_ms = clock_elapsed_ms();
+    atomic_compare_exchange_strong(&node->silent_since_ms, &(int64_t){0}, began_ms);
+    node->waiting++;
+    const CURLcode code = attempt(service, reply, request, failure);
+    const int64_t now_ms = clock_elapsed_ms();
+    bool failed = !reply->too_large;
+    if (code == CURLE_OK) {
+        node->silent_since_ms = 0;
+        failed = endpoint_reply_is_unavailable(reply);
+    } else if (deadline_check(request->limit, &(error_info){0}) != STATUS_OK) {
+        failed = is_silent(node, now_ms);
+    }
+    if (failed)
+        node->rests_until_ms = now_ms + NODE_REST_MS + REST_PER_WAIT * (now_ms - began_ms);
+    node->waiting--;
+    return code;
+}
+
 static size_t first_node(endpoints *service)
 {
     const size_t turn = atomic_fetch_add(&service->turn, 1);
     const int64_t now_ms = clock_elapsed_ms();
     size_t passed = 0;
     while (passed < service->node_count &&
-           service->nodes[(turn + passed) % service->node_count].rests_until_ms > now_ms)
+           is_passed_over(&service->nodes[(turn + passed) % service->node_count], now_ms))
         passed++;
     return turn + passed;
 }
@@ -337,7 +375,7 @@ status endpoints_send(endpoints *service, endpoint_reply *reply, const endpoint_
     status rc = STATUS_OK;
     for (size_t tried = 0, tries = pinned ? 1 : service->node_count; tried < tries; tried++) {
         endpoint *to = reply->from = pinned ? request->pinned : &service->nodes[(first + tried) % service->node_count];
-        const CURLcode code = attempt(service, reply, request, failure);
+        const CURLcode code = try_node(service, reply, request, failure);
         rc = code == CURLE_OK ? STATUS_OK : deadline_check(request->limit, err);
         if (rc != STATUS_OK)
             return error_prefix(err, "waiting for %s at %s", service->name, to->url);
@@ -346,7 +384,6 @@ status endpoints_send(endpoints *service, endpoint_reply *reply, const endpoint_
                              to->url, REPLY_BYTES_MAX);
         if (code == CURLE_OK && !endpoint_reply_is_unavailable(reply))
             break;
-        to->rests_until_ms = clock_elapsed_ms() + NODE_REST_MS;
         if (code != CURLE_OK)
             rc = error_set(err, STATUS_UNAVAILABLE, "%s at %s is unreachable: %s", service->name, to->url,
                            failure[0] != 0 ? failure : curl_easy_strerror(code));
