@@ -58,6 +58,7 @@ typedef struct rows_read {
      * still applies, would drop; and it fetches about so many rows at first, if that is not 0. */
     const struct filter_node *filter;
     uint64_t rows_expected;
+    int64_t give_up_ms; /* On clock_elapsed_ms, or 0. A wait for the network then ends, with STATUS_TIMEOUT. */
 } rows_read;
 
 typedef enum mutation_kind {
@@ -183,6 +184,9 @@ typedef struct rows_shared_ops {
     status (*touch)(rows_store *store, const slice *keys, size_t count, error_info *err);
     /* Moves the sequence on to at least `seq`, durably. `changes` may be asked from inside the gap. */
     status (*raise)(rows_store *store, uint64_t seq, error_info *err);
+    /* For a store that is about to close: from `at_ms` on, on clock_elapsed_ms, every wait for the network ends, with
+     * STATUS_CANCELLED. */
+    void (*give_up)(rows_store *store, int64_t at_ms);
 } rows_shared_ops;
 
 enum { ROWS_ID_BYTES = 16 };

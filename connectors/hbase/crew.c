@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+enum { ASK_EVERY_MS = 100 };
+
 struct crew {
     pthread_mutex_t lock;
     pthread_cond_t has_work, task_ended;
@@ -101,16 +103,20 @@ void crew_submit(crew *c, crew_task *task, bool awaited)
     pthread_mutex_unlock(&c->lock);
 }
 
-void crew_finish(crew *c, crew_task *task)
+status crew_finish(crew *c, crew_task *task, const deadline *limit, error_info *err)
 {
+    status rc = STATUS_OK;
     pthread_mutex_lock(&c->lock);
     while (task->state != TASK_IDLE) {
         if (task->state == TASK_QUEUED && c->running < CREW_SIZE)
             run_task(c, task);
+        else if (task->state == TASK_QUEUED && (rc = deadline_check(limit, err)) != STATUS_OK)
+            dequeue(c, task);
         else
-            pthread_cond_wait(&c->task_ended, &c->lock);
+            clock_wait_until(&c->task_ended, &c->lock, clock_elapsed_ms() + ASK_EVERY_MS);
     }
     pthread_mutex_unlock(&c->lock);
+    return rc;
 }
 
 void crew_cancel(crew *c, crew_task *task)

@@ -4,7 +4,7 @@
  * Threads:   safe from any thread. They start when there is work for them.
  */
 #pragma once
-#include "store/base/status.h"
+#include "store/base/clock.h"
 
 enum { CREW_SIZE = 16 };
 
@@ -27,8 +27,9 @@ void crew_close(crew *c); /* When it has no tasks. Accepts NULL. */
 /* A task that the caller is about to finish is `awaited`: if no other is queued, no thread is woken for it. */
 void crew_submit(crew *c, crew_task *task, bool awaited);
 
-/* Returns once the task has run, which it does on this thread if no other has taken it. */
-void crew_finish(crew *c, crew_task *task);
+/* Returns once the task has run, which it does on this thread if no other has taken it. If the limit passes while
+ * the task is still queued, it fails, and the task never runs. The limit may be NULL, and is asked with a lock held. */
+status crew_finish(crew *c, crew_task *task, const deadline *limit, error_info *err);
 
 /* Returns once the task is neither queued nor running. It may be idle. */
 void crew_cancel(crew *c, crew_task *task);

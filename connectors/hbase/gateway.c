@@ -73,7 +73,8 @@ status gateway_send(hbase_gateway *gateway, endpoint_reply *reply, const gateway
                                    .path = request->path,
                                    .headers = gateway->headers[request->format],
                                    .body = request->body,
-                                   .pinned = request->pinned};
+                                   .pinned = request->pinned,
+                                   .limit = request->limit};
     const int64_t began_ms = clock_elapsed_ms();
     for (unsigned retries = 0;; retries++) {
         const status rc = endpoints_send(gateway->nodes, reply, &sent, err);

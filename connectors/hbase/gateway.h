@@ -32,11 +32,12 @@ typedef struct gateway_request {
     const char *path;  /* The rest, from its slash, with any parameters; may be NULL. */
     slice body;
     gateway_format format;
-    endpoint *pinned; /* If set, the request goes once, and to this gateway. Any other must be safe to repeat. */
+    endpoint *pinned;      /* If set, the request goes once, and to this gateway. Any other must be safe to repeat. */
+    const deadline *limit; /* May be NULL. */
 } gateway_request;
 
-/* STATUS_OK for any answer, whatever its status; STATUS_UNAVAILABLE if no gateway gave one. A 502, 503 or 504 is
- * first tried again for a moment. */
+/* STATUS_OK for any answer, whatever its status; STATUS_UNAVAILABLE if no gateway gave one, or else the limit's
+ * failure. A 502, 503 or 504 is first tried again for a moment. */
 status gateway_send(hbase_gateway *gateway, endpoint_reply *reply, const gateway_request *request, error_info *err);
 
 /* The error for an answer that the caller did not expect: STATUS_TOO_LARGE, or else STATUS_UNAVAILABLE. */

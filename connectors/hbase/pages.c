@@ -345,8 +345,10 @@ static status turn_page(pages *p, page_detail detail, error_info *err)
 {
     if (!p->fetching)
         start_fetch(p, detail, true);
-    crew_finish(crew_of(p), &p->task);
+    const status rc = crew_finish(crew_of(p), &p->task, &p->options.table->limit, err);
     p->fetching = false;
+    if (rc != STATUS_OK)
+        return error_prefix(err, "waiting for a turn to scan HBase");
     if (p->outcome != STATUS_OK) {
         *err = p->failure;
         return p->outcome;

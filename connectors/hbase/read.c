@@ -21,13 +21,14 @@ status hbase_get_many(const hbase_table *t, row *out, arena *memory, const slice
 {
     const cells_reading reading = {t, t->current_schema(t->context), read->columns, read->now_ms};
     const pushdown_options pushdown = pushdown_of(t, reading.schema, read->columns);
+    const hbase_table timed = hbase_table_until(t, read->give_up_ms);
     arena scratch = {0};
     buffer cells = {0};
     const filter_node *filter = pushdown_columns(&scratch, &pushdown);
     hbase_row *stored = arena_array(&scratch, hbase_row, count + 1);
     status rc = stored == NULL ? error_no_memory(err)
-                : count == 1   ? hbase_lookup_one(stored, &scratch, t, keys[0], filter, err)
-                               : hbase_lookup_many(stored, &scratch, t, keys, count, filter, err);
+                : count == 1   ? hbase_lookup_one(stored, &scratch, &timed, keys[0], filter, err)
+                               : hbase_lookup_many(stored, &scratch, &timed, keys, count, filter, err);
     for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
         rc = cells_from_hbase(&out[i], &cells, &stored[i], &reading, err);
         if (rc == STATUS_OK && !arena_copy(&out[i].cells, memory, out[i].cells))
@@ -41,6 +42,7 @@ status hbase_get_many(const hbase_table *t, row *out, arena *memory, const slice
 
 typedef struct hbase_cursor {
     rows_cursor base;
+    hbase_table table;
     cells_reading reading;
     pages *pages;
     buffer cells;
@@ -95,7 +97,8 @@ status hbase_scan(const hbase_table *t, rows_cursor **out, const rows_read *read
         return error_no_memory(err);
     cursor->base = (rows_cursor){cursor_seek, cursor_next, cursor_skip, cursor_close};
     cursor->reading = (cells_reading){t, t->current_schema(t->context), read->columns, read->now_ms};
-    const pages_options options = {.table = t,
+    cursor->table = hbase_table_until(t, read->give_up_ms);
+    const pages_options options = {.table = &cursor->table,
                                    .filter = read->filter,
                                    .pushdown = pushdown_of(t, cursor->reading.schema, read->columns),
                                    .reverse = reverse,

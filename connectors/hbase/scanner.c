@@ -27,6 +27,9 @@ static void add_scanner_model(buffer *out, const scanner_query *query)
     buffer_add_u8(out, '}');
 }
 
+/* Opening and closing get this long whatever the limit, since a scanner that is lost stays open for an hour. */
+enum { GRACE_MS = 2000 };
+
 /* Sets *path to the scanner's. Only the id is taken from the reply, whose host may be wrong behind a proxy. */
 static status open_scanner(buffer *path, endpoint_reply *reply, const hbase_table *t, const scanner_query *query,
                            error_info *err)
@@ -69,7 +72,11 @@ status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_tab
     *out = (scanner_result){0};
     buffer path = {0};
     endpoint_reply reply = {0};
-    status rc = open_scanner(&path, &reply, t, query, err);
+    const int64_t at_ms = t->limit.at_ms, graced_ms = clock_elapsed_ms() + GRACE_MS;
+    const hbase_table opening = hbase_table_until(t, at_ms != 0 && at_ms < graced_ms ? graced_ms : at_ms);
+    status rc = deadline_check(&t->limit, err);
+    if (rc == STATUS_OK)
+        rc = open_scanner(&path, &reply, &opening, query, err);
     if (rc == STATUS_OK) {
         const size_t scanner_size = path.size;
         buffer_printf(&path, "?n=%zu", query->rows_max);
@@ -77,7 +84,9 @@ status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_tab
         /* One that cannot be closed expires. */
         error_info ignored;
         path.size = scanner_size;
-        hbase_table_send(t, &reply, (gateway_request){.method = "DELETE", .pinned = reply.from}, &path, NULL, &ignored);
+        const hbase_table closing = hbase_table_until(t, clock_elapsed_ms() + GRACE_MS);
+        hbase_table_send(&closing, &reply, (gateway_request){.method = "DELETE", .pinned = reply.from}, &path, NULL,
+                         &ignored);
     }
     endpoint_reply_free(&reply);
     buffer_free(&path);

@@ -13,6 +13,7 @@ typedef struct hbase_store {
     rows_store *keys; /* and so is this, its journal_keys. */
     hbase_writer writer;
     atomic_size_t row_bytes;
+    _Atomic int64_t give_up_ms;  /* Or 0. */
     _Atomic uint64_t raised_seq; /* These two serve where there is no journal. */
     _Atomic uint64_t latest_ms;
     char name[];
@@ -227,6 +228,17 @@ static status store_raise(rows_store *base, uint64_t seq, error_info *err)
     return STATUS_OK;
 }
 
+static void store_give_up(rows_store *base, int64_t at_ms)
+{
+    store_of(base)->give_up_ms = at_ms;
+}
+
+static bool has_given_up(void *store)
+{
+    const int64_t at_ms = store_of(store)->give_up_ms;
+    return at_ms != 0 && clock_elapsed_ms() >= at_ms;
+}
+
 static const rows_ops OPS = {
     .get = store_get,
     .get_many = store_get_many,
@@ -249,7 +261,8 @@ static const rows_ops OPS = {
     .close = store_close,
 };
 
-static const rows_shared_ops SHARED_OPS = {.written = store_written, .touch = store_touch, .raise = store_raise};
+static const rows_shared_ops SHARED_OPS = {
+    .written = store_written, .touch = store_touch, .raise = store_raise, .give_up = store_give_up};
 
 static status open_journal(hbase_store *store, const hbase_store_options *options, error_info *err)
 {
@@ -285,7 +298,8 @@ status hbase_store_open(rows_store **out, const hbase_store_options *options, er
                                  .ttl_ms = options->ttl_ms,
                                  .current_schema = options->current_schema,
                                  .context = options->context,
-                                 .row_bytes = &store->row_bytes};
+                                 .row_bytes = &store->row_bytes,
+                                 .limit = {.abandoned = has_given_up, .context = store}};
     store->env = store->writer.env = options->env;
     store->writer.table = &store->table;
     claims_init(&store->writer.claims);

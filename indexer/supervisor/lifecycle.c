@@ -59,6 +59,9 @@ static status load(indexer *ix, const indexer_options *options, error_info *err)
 
 static void stop_threads(indexer *ix)
 {
+    rows_store *store = ix->table.store;
+    if (store->shared != NULL)
+        store->shared->give_up(store, clock_elapsed_ms() + CLOSING_MS);
     pthread_mutex_lock(&ix->lock);
     atomic_store(&ix->closing, true);
     pthread_cond_broadcast(&ix->changed);

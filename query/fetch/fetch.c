@@ -74,11 +74,13 @@ static status read_in_batches(row *out, const slice *keys, size_t count, const f
                               error_info *err)
 {
     rows_store *store = table->store;
+    rows_read read = table->read;
+    read.give_up_ms = table->limit != NULL ? table->limit->at_ms : 0;
     size_t bytes = 0;
     status rc = STATUS_OK;
     for (size_t done = 0, batch = FIRST_BATCH_ROWS; done < count && rc == STATUS_OK;) {
         const size_t end = count - done < batch ? count : done + batch;
-        rc = store->ops->get_many(store, out + done, memory, keys + done, end - done, &table->read, err);
+        rc = store->ops->get_many(store, out + done, memory, keys + done, end - done, &read, err);
         for (; rc == STATUS_OK && done < end; done++)
             bytes += sizeof *out + (out[done].seq != 0 ? out[done].cells.size : 0);
         if (rc == STATUS_OK && done < count) {

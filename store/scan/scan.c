@@ -272,6 +272,8 @@ status scan_open(scan **out, rows_store *store, const scan_options *options, err
         scan_close(s);
         return rc;
     }
+    if (options->limit != NULL)
+        s->options.read.give_up_ms = options->limit->at_ms;
     if (options->read.now_ms == 0)
         s->options.read.now_ms = store->ops->now_ms(store);
     *out = s;

@@ -22,6 +22,7 @@ from outsider import PEER, Orders, pages
 
 ROWS = 600
 SCANNERS_MAX = 16
+CALL_SECONDS = 90
 SALTED = {"settings": {"rowkey": {"parts": ["n"], "salt": {"buckets": 40}}},
           "mappings": {"properties": {"n": {"type": "long"}}}}
 NO_CONTENT = Raw(204, {}, b"")
@@ -204,6 +205,40 @@ def test_a_read_only_gateway_is_scanned_without_scanners(bridged, faults):
     faults(None)
     assert scanned(bridged[0], limit=ROWS) == list(range(ROWS))
     assert not any(request.method == "POST" for proxy in bridged[2] for request in proxy.requests)
+
+
+def test_a_gateway_that_hangs_holds_up_no_timeout_status_or_stop(tmp_path, hbase_url, java):
+    orders, released = Orders(java, 60), threading.Event()
+    with GatewayProxy(hbase_url) as gateway, Server(tmp_path, "--hbase-url", gateway.url) as server:
+        table = Table(server, "t")
+        table.call("PUT", "", orders.schema(verify_interval="100ms"))
+        assert orders.is_indexed_in(table)
+        gateway.fault = lambda _: released.wait() and CUT
+        try:
+            for plan in ("index", "store"):
+                reply = table.client.request("GET", f"/t/_search?timeout=500ms&plan={plan}")
+                assert "past its timeout" in reply.body["error"]["reason"]
+            assert "rows" not in table.call("GET", "/_status")
+            began = time.monotonic()
+            server.stop()
+            assert time.monotonic() - began < CALL_SECONDS / 2
+        finally:
+            released.set()
+
+
+def test_a_gateway_that_hangs_is_passed_over(tmp_path, hbase_url, java):
+    orders, released = Orders(java, 10), threading.Event()
+    with GatewayProxy(hbase_url) as hung, \
+            Server(tmp_path, "--hbase-url", f"{hung.url},{hbase_url}") as server:
+        table = Table(server, "t")
+        table.call("PUT", "", orders.schema(poll_interval="1h", verify_interval="1h"))
+        assert orders.is_indexed_in(table)
+        hung.fault = lambda _: released.wait() and CUT
+        try:
+            statuses = [table.client.request("GET", "/t/_search?timeout=3s").status for _ in range(8)]
+        finally:
+            released.set()
+        assert statuses.count(200) >= 6  # Taking turns would fail four.
 
 
 def test_filters_are_pushed_down_across_regions(hbase_server, java):

@@ -200,7 +200,7 @@ static void a_crew_runs_only_so_many_tasks_at_once(void **state)
         crew_submit(c, &tasks[i], true);
     }
     for (size_t i = COUNT_OF(tasks); i-- > 0;)
-        crew_finish(c, &tasks[i]);
+        assert_ok(crew_finish(c, &tasks[i], NULL, &err));
     crew_close(c);
     assert_int_equal(finished, COUNT_OF(tasks));
     assert_in_range(most_running, 2, CREW_SIZE);
