@@ -251,7 +251,8 @@ public final class HBaseBench {
         }
         ways.add(new Way("client", numbers -> count == 1
                 ? clientAnswer(table.get(new Get(Bytes.toBytes(key(numbers[0])))))
-                : clientAnswer(table.get(Arrays.stream(numbers).mapToObj(n -> new Get(Bytes.toBytes(key(n)))).toList()))));
+                : clientAnswer(table.get(
+                        Arrays.stream(numbers).mapToObj(n -> new Get(Bytes.toBytes(key(n)))).toList()))));
         rowbridges.forEach((name, http) -> ways.add(new Way(name, numbers -> count == 1
                 ? rowbridgeAnswer(http.send("GET", "/" + TABLE + "/_doc/" + key(numbers[0]), JSON, ""), null)
                 : rowbridgeAnswer(http.send("POST", "/" + TABLE + "/_mget", JSON,
@@ -328,13 +329,13 @@ public final class HBaseBench {
         results.put("Get 100 rows", time(100, false));
         results.put("Scan 100 rows", time(100, true));
         results.put("Scan 5,000 rows", time(5000, true));
-        System.out.printf("| In front of HBase, %,d rows | rowbridge | Gateway, JSON | Added | Gateway, protobuf | Added |%n"
-                + "| --- | ---: | ---: | ---: | ---: | ---: |%n", rowCount);
-        results.forEach((work, ms) -> System.out.printf("| %s | %.3f ms | %.3f ms | %+.0f%% | %.3f ms | %+.0f%% |%n", work,
-                ms.get("bridge"), ms.get(JSON), 100 * (ms.get("bridge") / ms.get(JSON) - 1),
+        System.out.printf("| In front of HBase, %,d rows | rowbridge | Gateway, JSON | Added | Gateway, protobuf "
+                + "| Added |%n| --- | ---: | ---: | ---: | ---: | ---: |%n", rowCount);
+        results.forEach((work, ms) -> System.out.printf("| %s | %.3f ms | %.3f ms | %+.0f%% | %.3f ms | %+.0f%% |%n",
+                work, ms.get("bridge"), ms.get(JSON), 100 * (ms.get("bridge") / ms.get(JSON) - 1),
                 ms.get(PROTOBUF), 100 * (ms.get("bridge") / ms.get(PROTOBUF) - 1)));
-        System.out.printf("%n| Embedded, %,d rows | rowbridge | Gateway, its faster format | Ratio | Java client | Ratio |%n"
-                + "| --- | ---: | ---: | ---: | ---: | ---: |%n", rowCount);
+        System.out.printf("%n| Embedded, %,d rows | rowbridge | Gateway, its faster format | Ratio | Java client "
+                + "| Ratio |%n| --- | ---: | ---: | ---: | ---: | ---: |%n", rowCount);
         results.forEach((work, ms) -> {
             double ours = ms.get("embedded");
             double gatewayMs = Math.min(ms.get(JSON), ms.get(PROTOBUF));
