@@ -123,7 +123,12 @@ static status settle(importer *im, error_info *err)
         return STATUS_OK;
     if (im->replace && im->tally.added == 0)
         return error_set(err, STATUS_INVALID, "the files hold no rows, so %s is left as it was", im->call->table);
-    return im->replace ? end_replacement(im, true, err) : call_quietly(NULL, im, "POST", "/_flush", SLICE_EMPTY, err);
+    if (im->replace)
+        return end_replacement(im, true, err);
+    /* A flush spares the next command on a folder the replay. A server has no such need, and would ask for more
+     * access than loading the rows did. */
+    return call_quietly(NULL, im, "POST", session_is_local(im->call->session) ? "/_flush" : "/_refresh", SLICE_EMPTY,
+                        err);
 }
 
 /* Of the fields that told colliding rows apart, an integer or a keyword makes the best key part. */

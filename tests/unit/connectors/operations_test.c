@@ -19,6 +19,8 @@ static void keys_are_made_used_and_revoked(void **state)
     require(setenv("SERVER", client_url(server), true) == 0);
     shell_expect(sh, 1, "rowbridge tables --url $SERVER", "needs an API key");
     shell_expect(sh, 0, "ROWBRIDGE_API_KEY=$(cat app.key) rowbridge put t 1 '{}' --url $SERVER --json", "created");
+    shell_file(sh, "a.jsonl", "{\"_id\":\"2\"}\n");
+    shell_expect(sh, 0, "rowbridge import t a.jsonl --url $SERVER --api-key $(cat app.key)", "1 added");
     shell_expect(sh, 1, "rowbridge drop t --url $SERVER --api-key $(cat app.key)", "[admin]");
     shell_expect(sh, 0, "rowbridge keys list", "app", "write");
     shell_expect(sh, 1,
