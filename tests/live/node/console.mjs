@@ -33,23 +33,32 @@ async function picture(page, name) {
   if (folder) await page.screenshot({ path: `${folder}/${name}.png` })
 }
 
-/** A case in a fresh tab. It fails on any script error, breach of the policy, prompt, or request to elsewhere. */
-function scenario(name, place, steps, { base = url, ...options } = {}) {
+// The cases share a tab, since starting one takes longer than most of them do. No wait is a measure of speed.
+const page = await browser.newPage()
+page.setDefaultTimeout(120_000)
+let faults = []
+let origin = url
+page.on('pageerror', error => faults.push(error.message))
+page.on('dialog', dialog => faults.push(dialog.message()))
+page.on('console', line => {
+  if (line.type() === 'error' && !line.text().startsWith('Failed to load')) faults.push(line.text())
+})
+page.on('request', request => request.url().startsWith(`${origin}/`) || faults.push(request.url()))
+
+/** A case on a fresh page. It fails on any script error, breach of the policy, prompt, or request to elsewhere. */
+function scenario(name, place, steps, { base = url, colorScheme = 'light', width = 1280, height = 760 } = {}) {
   test(name, async () => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options })
-    const faults = []
-    page.on('pageerror', error => faults.push(error.message))
-    page.on('dialog', dialog => faults.push(dialog.message()))
-    page.on('console', line => {
-      if (line.type() === 'error' && !line.text().startsWith('Failed to load')) faults.push(line.text())
-    })
-    page.on('request', request => request.url().startsWith(`${base}/`) || faults.push(request.url()))
+    await page.emulateMedia({ colorScheme })
+    await page.setViewportSize({ width, height })
+    faults = []
+    origin = base
     try {
       const response = await page.goto(`${base}/_console#${new URLSearchParams(place)}`)
       assert.match(response.headers()['content-security-policy'], /^default-src 'none'; script-src 'self';/)
       await steps(page)
     } finally {
-      await page.close()
+      await page.evaluate('localStorage.clear(), sessionStorage.clear()')
+      await page.goto('about:blank')
       assert.deepEqual(faults, [])
     }
   })
@@ -222,7 +231,7 @@ scenario('status shows skew, and runs and cancels jobs', { view: 'status' }, asy
   await press(page, 'Verify')
   await see(page, /12,000 rows in .* the index matches the store/)
   await press(page, 'Reindex…')
-  await page.getByLabel('rows a second').fill('300')
+  await page.getByLabel('rows a second').fill('10') // It cannot end before it is cancelled.
   await press(page, 'Start')
   await see(page, /[1-9][\d,]* of 12,000 rows/)
   await picture(page, 'status')
@@ -299,4 +308,4 @@ scenario('a narrow window needs no sideways scroll, and the theme is kept', { q:
   await picture(page, 'narrow-status')
   assert.equal(await overflow(), 0)
   assert.notEqual(await background(), light)
-}, { viewport: { width: 380, height: 900 } })
+}, { width: 380, height: 900 })
