@@ -40,8 +40,10 @@ static status decide_mark(int *mark, const survey *s, const survey_field *field,
         return STATUS_OK;
     }
     if (own != UNDECIDED) {
-        /* Between commas, and beside decimal points, "1,5" is a list. */
-        *mark = field->delimiter == ',' && others == MARK_POINT && !field->has_type ? MARK_POINT : own;
+        /* Between commas, "1,5" beside decimal points is a list, and 12.345.678 with no decimal comma an id. */
+        const bool shows_comma = field->seen.has_fraction[MARK_COMMA] || field->seen.dress.is_currency;
+        const bool doubts_comma = others == MARK_POINT || (others == UNDECIDED && !shows_comma);
+        *mark = field->delimiter == ',' && doubts_comma && !field->has_type ? MARK_POINT : own;
         return STATUS_OK;
     }
     /* Commas separate cells where points mark decimals. Semicolons hint at the opposite, and tabs at nothing. */

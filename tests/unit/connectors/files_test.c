@@ -187,6 +187,9 @@ static void a_number_loses_only_what_its_whole_column_says(void **state)
         {"a\n612 345 678\n1 000\n", "a:long \n{'a':612345678}\n{'a':1000}"},
         {"a,b\n\"1,2\",0.5\n", "a:text b:double \n{'a':'1,2','b':0.5}\n"
                                ":2: [a] is text, for its other decimal mark; --type 'a=double' reads it"},
+        {"a,b\n12.345.678,1\n", "a:text b:long \n{'a':'12.345.678','b':1}\n"
+                                ":2: [a] is text, for its other decimal mark; --type 'a=double' reads it"},
+        {"a;b\n12.345.678;1\n", "a:long b:long \n{'a':12345678,'b':1}"},
         {"a,b\n1,x\nNA,NA\n", "a:long b:text \n{'a':1,'b':'x'}\n{}", {.nulls = &SLICE_LITERAL("NA"), .null_count = 1}},
         {"a\n900719925474099312.0\n1.0\n", "a:long \n{'a':900719925474099312}\n{'a':1}"},
         {"a\nYes\n0\n", "a:boolean \n{'a':true}\n{'a':false}", TYPED("a", FIELD_BOOLEAN)},
