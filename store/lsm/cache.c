@@ -7,7 +7,9 @@
 enum {
     SHARD_COUNT = 16,
     HEAD_BYTES = 2 * CACHE_LINE_BYTES,
-    EPOCHS_PER_TURN = 4,          /* A turn is about as many misses as the cache holds blocks. */
+    EPOCHS_PER_TURN = 4, /* A turn is about half as many misses as the cache holds blocks. */
+    SCAN_MEMORY_EPOCHS = EPOCHS_PER_TURN,
+    GET_MEMORY_EPOCHS = 4 * EPOCHS_PER_TURN,
     ROOM_BYTES = 2 * BLOCK_BYTES, /* With less than this to spare, a shard is full. */
 };
 
@@ -31,7 +33,7 @@ block_cache *block_cache_create(uint64_t capacity_bytes)
         return NULL;
     cache->shard_capacity_bytes = capacity_bytes / SHARD_COUNT;
     for (size_t i = 0; i < SHARD_COUNT; i++)
-        cache->shards[i] = (shard){.mutex = PTHREAD_MUTEX_INITIALIZER, .epoch = EPOCHS_PER_TURN};
+        cache->shards[i] = (shard){.mutex = PTHREAD_MUTEX_INITIALIZER, .epoch = GET_MEMORY_EPOCHS};
     return cache;
 }
 
@@ -61,13 +63,13 @@ static void evict(shard *s, block *b)
 static bool note_miss(const block_cache *cache, shard *s, block_slot *slot, cache_claim claim)
 {
     const bool full = s->bytes + ROOM_BYTES > cache->shard_capacity_bytes;
-    const bool again = (uint16_t)(s->epoch - slot->missed_at) < EPOCHS_PER_TURN;
+    const uint16_t age = (uint16_t)(s->epoch - slot->missed_at);
     slot->missed_at = s->epoch;
     if (++s->epoch_misses > cache->shard_capacity_bytes / ROOM_BYTES / EPOCHS_PER_TURN) {
         s->epoch_misses = 0;
         s->epoch++;
     }
-    const bool keep = claim == CACHE_ALWAYS || !full || again;
+    const bool keep = !full || age < (claim == CACHE_FOR_GET ? GET_MEMORY_EPOCHS : SCAN_MEMORY_EPOCHS);
     if (keep && full && s->hand != NULL) {
         /* What the eviction will touch arrives while the block is decompressed. */
         __builtin_prefetch(s->hand->next);

@@ -20,13 +20,10 @@ typedef struct block_slot {
     uint32_t offset;
 } block_slot;
 
-/* When a block that was missing is worth keeping. Where most are not read again, keeping them costs more than it
- * saves, and displaces those that are. */
-typedef enum cache_claim {
-    CACHE_ALWAYS,
-    CACHE_IF_USEFUL, /* If there is room, or if it was last missed so lately that it would still have been there. */
-    CACHE_NEVER,
-} cache_claim;
+/* A block that was missing is kept if there is room, or if it has been missed before, not long ago. Where most are not
+ * read again, keeping them all costs more than it saves, and displaces those that are. A get's claim is the stronger,
+ * since it pays for a whole block to have one row. */
+typedef enum cache_claim { CACHE_FOR_GET, CACHE_FOR_SCAN, CACHE_NEVER } cache_claim;
 
 block_cache *block_cache_create(uint64_t capacity_bytes); /* NULL if memory ran out. */
 void block_cache_free(block_cache *cache);                /* Accepts NULL. All slots have been cleared. */

@@ -22,7 +22,10 @@ status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys
     l.reader.once = read->once;
     status rc = STATUS_OK;
     for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
-        rc = lsm_lookup_row(&l, &out[i], keys[i], blooms_hash_key(keys[i]), err);
+        const uint64_t key_hash = blooms_hash_key(keys[i]);
+        if (l.layers.runs.count > 1)
+            lsm_lookup_prefetch(&l, keys[i], key_hash);
+        rc = lsm_lookup_row(&l, &out[i], keys[i], key_hash, err);
         if (rc == STATUS_OK && !arena_copy(&out[i].cells, memory, out[i].cells))
             rc = error_no_memory(err);
         else if (rc == STATUS_NOT_FOUND)

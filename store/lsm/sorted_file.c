@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { READ_AHEAD_BYTES = 8192 };
+enum { READ_AHEAD_BYTES_MIN = 2048, READ_AHEAD_BYTES_MAX = 32768, READ_AHEAD_GROWTH = 3 };
 
 status sorted_file_open(sorted_file **out, const lsm_folder *folder, const file_summary *summary, error_info *err)
 {
@@ -66,19 +66,28 @@ status sorted_file_check_blooms(sorted_file *file, blooms_answer *out, const blo
     return STATUS_OK;
 }
 
-/* A pass that has gone beyond its first block takes the next ones in the same system call, which costs as much as
- * copying several. */
+/* A scan takes its next blocks in the same system call, which costs as much as copying several; and the more, the
+ * further it has come. */
+static uint64_t bytes_ahead(const decompressor *d, const sorted_file *file, block_purpose purpose, uint64_t most)
+{
+    if (purpose < BLOCK_FOR_SEEK)
+        return 0;
+    const bool goes_on = purpose != BLOCK_FOR_SEEK && d->stored_file == file->serial;
+    const uint64_t grown = goes_on ? READ_AHEAD_GROWTH * d->stored.size : READ_AHEAD_BYTES_MIN;
+    const uint64_t wanted = grown < READ_AHEAD_BYTES_MAX ? grown : READ_AHEAD_BYTES_MAX;
+    return wanted < most ? wanted : most;
+}
+
 static status read_stored(sorted_file *file, slice *out, decompressor *d, const block_slot *slot, block_purpose purpose,
                           error_info *err)
 {
     const file_catalog *catalog = file->catalog;
     uint64_t start = slot->offset, end = slot[1].offset;
     if (d->stored_file != file->serial || start < d->stored_offset || end > d->stored_offset + d->stored.size) {
-        const uint64_t after = catalog->slots[catalog->block_count].offset - end;
         if (purpose == BLOCK_FOR_PREVIOUS)
-            start -= start < READ_AHEAD_BYTES ? start : READ_AHEAD_BYTES;
-        else if (purpose == BLOCK_FOR_NEXT)
-            end += after < READ_AHEAD_BYTES ? after : READ_AHEAD_BYTES;
+            start -= bytes_ahead(d, file, purpose, start);
+        else
+            end += bytes_ahead(d, file, purpose, catalog->slots[catalog->block_count].offset - end);
         buffer_clear(&d->stored);
         uint8_t *to = buffer_reserve(&d->stored, end - start + BLOCK_SLACK_BYTES);
         const status rc =
@@ -130,7 +139,7 @@ status sorted_file_read(sorted_file *file, block **out, uint64_t number, block_p
         return error_set(err, STATUS_CORRUPT, "%s: a row names block %" PRIu64 ", which is not a piece",
                          file->handle->path, number);
     block_slot *slot = &catalog->slots[number];
-    const cache_claim claim = reader->once ? CACHE_NEVER : purpose < BLOCK_FOR_SEEK ? CACHE_ALWAYS : CACHE_IF_USEFUL;
+    const cache_claim claim = reader->once ? CACHE_NEVER : purpose < BLOCK_FOR_SEEK ? CACHE_FOR_GET : CACHE_FOR_SCAN;
     block_order order = {.unneeded = reader->unneeded};
     reader->blocks_read++;
     *out = block_cache_get(file->shared->cache, slot, claim, &order.to_keep);

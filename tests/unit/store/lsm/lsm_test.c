@@ -264,7 +264,7 @@ static uint64_t misses_of_scan(const rows_read *read, const char *low, const cha
     return stats().cache_misses - before;
 }
 
-static void a_full_cache_takes_only_whole_blocks_that_are_scanned_again(void **state)
+static void a_full_cache_takes_only_whole_blocks_that_are_read_again(void **state)
 {
     (void)state;
     const char *const cells = "f:a=1 f:b=some-text-to-fill-the-blocks";
@@ -278,6 +278,9 @@ static void a_full_cache_takes_only_whole_blocks_that_are_scanned_again(void **s
     for (int i = 0; i < 3; i++) {
         assert_int_equal(misses_of_scan(&narrow, "k038001", "k038002", "f:a=1"), 1);
         assert_int_equal(misses_of_scan(&whole, "k035001", "k035002", cells), i < 2);
+        const uint64_t before = stats().cache_misses;
+        blocks_to_get("k039001", NULL, STATUS_OK);
+        assert_int_equal(stats().cache_misses - before, i < 2);
     }
 }
 
@@ -471,7 +474,7 @@ int main(void)
         LSM_TEST(a_long_run_is_cut_into_files),
         LSM_TEST(counting_passes_blocks_unread),
         LSM_TEST(the_cache_keeps_to_its_bound),
-        LSM_TEST(a_full_cache_takes_only_whole_blocks_that_are_scanned_again),
+        LSM_TEST(a_full_cache_takes_only_whole_blocks_that_are_read_again),
         LSM_TEST(it_flushes_when_full_and_when_idle),
         LSM_TEST(writers_wait_for_flushes_and_compactions),
         LSM_TEST(a_table_at_rest_merges_its_runs),

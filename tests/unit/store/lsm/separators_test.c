@@ -22,10 +22,10 @@ static slice invent_key(arena *memory, rng *r, size_t stem_bytes)
     return kept;
 }
 
-static void check_key(const separators *s, const slice *sorted, slice key)
+static void check_key(const separators *s, const slice *sorted, uint32_t count, slice key)
 {
     uint32_t at_or_before = 0, before = 0;
-    for (uint32_t i = 1; i < s->count; i++) {
+    for (uint32_t i = 1; i < count; i++) {
         at_or_before += slice_compare(sorted[i], key) <= 0;
         before += slice_compare(sorted[i], key) < 0;
     }
@@ -47,16 +47,17 @@ static void the_search_agrees_with_a_walk(void **state)
             keys[i] = invent_key(&memory, &r, stem_bytes);
         require(sort_slices(order, keys, count));
         separators_builder builder = {0};
-        for (size_t i = 0; i < count; i++) {
-            sorted[builder.count] = keys[order[i]];
+        uint32_t kept = 0;
+        for (size_t i = 0; i < count; i++)
             if (i == 0 || !slice_equal(keys[order[i]], keys[order[i - 1]]))
-                separators_add(&builder, keys[order[i]]);
-        }
+                sorted[kept++] = keys[order[i]];
+        for (uint32_t i = 0; i < kept; i++)
+            separators_add(&builder, sorted[i]);
         separators s;
         require(separators_decode(&s, buffer_slice(&builder.bytes), builder.count) == STATUS_OK);
         for (size_t i = 0; i < count; i++) {
-            check_key(&s, sorted, keys[i]);
-            check_key(&s, sorted, invent_key(&memory, &r, stem_bytes));
+            check_key(&s, sorted, kept, keys[i]);
+            check_key(&s, sorted, kept, invent_key(&memory, &r, stem_bytes));
         }
         separators_free(&s);
         separators_builder_free(&builder);

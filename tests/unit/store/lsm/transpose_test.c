@@ -35,11 +35,11 @@ static uint32_t invent_block(buffer *out, rng *r)
         buffer_clear(&cells);
         buffer_printf(&key, "%0*u", (int)column_count, i * i * 37);
         add_cells(&cells, r, column_count, one_in);
-        for (uint8_t n = 0; n < key_numbers; n++) {
+        for (uint64_t n = 0; n < key_numbers; n++) {
             uint8_t ordered[ORDERED_BYTES_MAX];
             const int64_t number = (int64_t)rng_next(r) >> rng_below(r, 64);
             buffer_add(&key, slice_of(ordered, (size_t)(store_ordered(ordered, number, n % 2) - ordered)));
-            cells_add_integer(&cells, slice_of((uint8_t[]){'e', n}, 2), number ^ rng_one_in(r, 100));
+            cells_add_integer(&cells, slice_of((uint8_t[]){'e', (uint8_t)n}, 2), number ^ rng_one_in(r, 100));
         }
         fragment f = {.seq = rng_next(r) >> rng_below(r, 64), .written_ms = (int64_t)(i % 2 * rng_below(r, 1000000))};
         *(rng_one_in(r, 200) ? &f.directory : &f.cells) = buffer_slice(&cells);
