@@ -1,6 +1,7 @@
 /* connectors/api/search.c: `_search`, `_count`, `_plan`, `_msearch` and `_analyze`. */
 #include "connectors/api/route.h"
 #include "connectors/api/searching.h"
+#include "store/base/pace.h"
 
 enum { MULTI_SEARCHES_MAX = 1000 };
 
@@ -8,6 +9,7 @@ typedef status search_function(buffer *out, const search_request *request, error
 
 static status run(api_call *call, search_function *function, error_info *err)
 {
+    pace_note_search();
     search_request request;
     api_tables tables;
     const status rc = api_search_tables(&request, &tables, call, err);

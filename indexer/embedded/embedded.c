@@ -2,11 +2,11 @@
 #include "indexer/embedded/manifest.h"
 #include "indexer/embedded/merger.h"
 #include "indexer/embedded/stream.h"
+#include "store/base/pace.h"
 #include "store/base/text.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define LIVE_NAME "live"
 
@@ -266,10 +266,8 @@ status embedded_open(index_writer **out, env *e, const char *dir, rows_store *st
     embedded *index = calloc(1, sizeof *index);
     if (index == NULL)
         return error_no_memory(err);
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    index->base = (index_writer){.ops = &EMBEDDED_OPS, .streams_max = cores < 1 ? 1 : (uint32_t)cores};
-    if (index->base.streams_max > STREAMS_MAX)
-        index->base.streams_max = STREAMS_MAX;
+    const unsigned cores = pace_cores();
+    index->base = (index_writer){.ops = &EMBEDDED_OPS, .streams_max = cores < STREAMS_MAX ? cores : STREAMS_MAX};
     index->memory_bytes = MEMORY_BYTES_MAX;
     index->env = e;
     index->store = store;

@@ -161,9 +161,9 @@ static int64_t merge_in_background(generation *g)
 static void *merger_main(void *context)
 {
     generation *g = context;
-    pace_give_way();
     pthread_mutex_lock(&g->lock);
     while (!is_closing(g)) {
+        pace_give_way();
         g->merger_due_ms = merge_in_background(g);
         if (g->merger_due_ms != 0 && !is_closing(g))
             clock_wait_until(&g->changed, &g->lock, g->merger_due_ms);

@@ -1,6 +1,7 @@
 #include "indexer/jobs/rebuild.h"
 #include "indexer/analysis/analyzer.h"
 #include "indexer/tailing/live.h"
+#include "store/base/pace.h"
 
 enum {
     ROUNDS_AIMED_AT = 8,
@@ -232,6 +233,7 @@ static status run_round(rebuild *r, bool publish, error_info *err)
     arena memory = {0};
     copy_feed copy = {0};
     follower_pass pass = {.threads = j->threads ? j->threads : w->streams_max, .limit = &j->limit};
+    pace_give_way();
     status rc = follower_snapshot(&pass.snapshot, &r->next, &j->limit, err);
     if (rc == STATUS_OK)
         rc = update_target(r, err);

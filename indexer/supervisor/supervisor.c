@@ -95,7 +95,6 @@ static bool has_uncommitted(indexer *ix)
 static void *supervisor_main(void *context)
 {
     indexer *ix = context;
-    pace_give_way();
     supervisor s = {.ix = ix,
                     .checked_ms = clock_elapsed_ms(),
                     .tidied_ms = clock_elapsed_ms(),
@@ -108,6 +107,7 @@ static void *supervisor_main(void *context)
             core_await_bell(ix, BELL_WORK | BELL_FLUSHED | BELL_PLEA, clock_elapsed_ms() + (failures ? 0 : TICK_MS));
         if (atomic_load(&ix->closing))
             return NULL;
+        pace_give_way();
         s.flushed |= (reasons & BELL_FLUSHED) != 0;
         if (ix->table.store->shared != NULL && is_due(s.committed_ms, SHARED_COMMIT_EVERY_MS)) {
             s.committed_ms = clock_elapsed_ms();

@@ -34,13 +34,13 @@ static void *run_thread(void *argument)
 {
     worker *w = argument;
     int64_t due_ms = 0, retry_ms = 0;
-    pace_give_way();
     pthread_mutex_lock(&w->mutex);
     while (!w->stopped && (w->kicked || due_ms != 0)) {
         if (!w->kicked && clock_wait_until(&w->woken, &w->mutex, due_ms))
             continue;
         w->kicked = false;
         pthread_mutex_unlock(&w->mutex);
+        pace_give_way();
         due_ms = run_task(w, &retry_ms);
         pthread_mutex_lock(&w->mutex);
     }

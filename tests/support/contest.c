@@ -1,9 +1,9 @@
 #include "tests/support/contest.h"
 #include "store/base/clock.h"
+#include "store/base/pace.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     LOADERS_MAX = 16,
@@ -147,9 +147,9 @@ double contest_load(contest *c, size_t engine, bulks rows, int64_t *answered_ns)
     bulk_load l = {.contest = c, .engine = engine, .route = "_bulk", .bulks = rows};
     l.answered_ns = answered_ns;
     pthread_t threads[LOADERS_MAX];
-    long started = 0;
+    unsigned started = 0;
     const int64_t start = clock_elapsed_ns();
-    while (started < sysconf(_SC_NPROCESSORS_ONLN) && started < LOADERS_MAX &&
+    while (started < pace_cores() && started < LOADERS_MAX &&
            pthread_create(&threads[started], NULL, contest_send_bulks, &l) == 0)
         started++;
     while (started > 0)
