@@ -8,7 +8,7 @@
 #pragma once
 #include "indexer/tailing/core.h"
 
-void *poll_main(void *ix); /* A thread's; it ends once the indexer is closing. */
+void *poll_main(void *context); /* A thread for this indexer; it ends once that is closing. */
 
 /* Waits until a poll has ended well: with `fresh`, one that begins after this call, and else any since the table
  * opened. Raises *seq to cover what that poll found. STATUS_UNAVAILABLE at once if one fails. */
