@@ -104,7 +104,10 @@ class Pair:
     def ask_oracle(self, body):
         # With a bound on the total, OpenSearch takes shortcuts that change which of tied hits come back. With
         # no post filter it takes one for the total, and `exists` then misses text that has no tokens.
-        return self.oracle.request("POST", f"{self.oracle_path}/_search",
+        # Over several shards it tells a later one the last hit so far. If that lacks a date with a format of its own,
+        # the later shard's hits are all lost; a search in two phases tells nothing.
+        phases = "?search_type=dfs_query_then_fetch" if len(self.tables) > 1 else ""
+        return self.oracle.request("POST", f"{self.oracle_path}/_search{phases}",
                                    {"post_filter": {"match_all": {}}, **for_oracle(body, self.corpus),
                                     "track_total_hits": True})
 
