@@ -68,9 +68,27 @@ status api_lease_grow(api_lease *lease, size_t bytes, error_info *err)
 
 status api_lease_receive(api_lease *lease, size_t bytes, error_info *err)
 {
-    const size_t others_bytes = atomic_load(&lease->budget->bytes) - counted(lease->bytes);
-    if (counted(lease->bytes + bytes) != 0 && others_bytes > lease->budget->bytes_max / 2)
-        return refuse_for_now(lease->budget, err);
+    api_budget *budget = lease->budget;
+    const size_t before = counted(lease->body_bytes), after = counted(lease->body_bytes + bytes);
+    if (after != 0 && atomic_load(&budget->body_bytes) - before > budget->bytes_max / 2)
+        return refuse_for_now(budget, err);
+    const status rc = api_lease_grow(lease, bytes, err);
+    if (rc == STATUS_OK) {
+        lease->body_bytes += bytes;
+        atomic_fetch_add(&budget->body_bytes, after - before);
+    }
+    return rc;
+}
+
+status api_lease_read(api_lease *lease, size_t bytes, error_info *err)
+{
+    if (lease == NULL)
+        return STATUS_OK;
+    const api_budget *budget = lease->budget;
+    const size_t own = counted(lease->bytes + bytes);
+    const size_t others = atomic_load(&budget->bytes) - counted(lease->bytes);
+    if (bytes != 0 && own != 0 && own <= budget->bytes_max && others != 0 && own + others > budget->bytes_max / 4 * 3)
+        return refuse_for_now(budget, err);
     return api_lease_grow(lease, bytes, err);
 }
 
@@ -80,7 +98,10 @@ void api_lease_set(api_lease *lease, size_t bytes)
         return;
     if (counted(bytes) != counted(lease->bytes))
         atomic_fetch_add(&lease->budget->bytes, counted(bytes) - counted(lease->bytes)); /* It wraps to subtract. */
+    if (counted(lease->body_bytes) != 0)
+        atomic_fetch_sub(&lease->budget->body_bytes, counted(lease->body_bytes));
     lease->bytes = bytes;
+    lease->body_bytes = 0;
 }
 
 size_t api_tree_bytes(slice text)

@@ -10,7 +10,7 @@ status api_meter_measure(api_meter *meter, error_info *err)
         return STATUS_OK;
     /* Even with nothing to add, it gives way if the heap is full. */
     const size_t added = bytes > meter->leased_bytes ? bytes - meter->leased_bytes : 0;
-    const status rc = api_lease_grow(call->lease, added, err);
+    const status rc = api_lease_read(call->lease, added, err);
     if (rc == STATUS_OK)
         meter->leased_bytes += added;
     return rc;

@@ -26,7 +26,7 @@ typedef struct api_meter {
 /* It borrows the call and the limit, and must stay where it is. */
 void api_meter_start(api_meter *meter, const api_call *call, const deadline *limit);
 
-/* Fails as api_lease_grow does. */
+/* Fails as api_lease_read does. */
 status api_meter_measure(api_meter *meter, error_info *err);
 
 /* Takes how the work ended. If this meter cancelled it, the reason takes the place of that failure. */

@@ -5,6 +5,9 @@
  * fault them in again, which costs as much as a whole small search. */
 static _Atomic(matcher_room *) spare_rooms[8];
 
+/* The rooms of a query that nests deeper come from an arena, which counts against its request. */
+enum { SPARE_DEPTHS = 4 };
+
 static matcher_room *take_room(void)
 {
     for (size_t i = 0; i < COUNT_OF(spare_rooms); i++) {
@@ -33,9 +36,10 @@ void matcher_context_enter(matcher_context *context, const segment_scope *scope,
 
 void matcher_context_free(matcher_context *context)
 {
-    for (size_t i = 0; i < context->room_count; i++)
+    for (size_t i = 0; i < context->room_count && i < SPARE_DEPTHS; i++)
         give_room(context->rooms[i]);
     free((void *)context->rooms);
+    arena_free(&context->deep_rooms);
     arena_free(&context->memory);
     *context = (matcher_context){0};
 }
@@ -47,7 +51,8 @@ matcher_room *matcher_room_at(matcher_context *context, size_t depth)
     while (context->room_count <= depth)
         context->rooms[context->room_count++] = NULL;
     if (context->rooms[depth] == NULL)
-        context->rooms[depth] = take_room();
+        context->rooms[depth] =
+            depth < SPARE_DEPTHS ? take_room() : arena_alloc(&context->deep_rooms, sizeof(matcher_room));
     return context->rooms[depth];
 }
 

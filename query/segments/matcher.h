@@ -81,6 +81,7 @@ typedef struct matcher_context {
     arena memory;
     matcher_room **rooms;
     size_t room_count, room_capacity;
+    arena deep_rooms;
 
     const segment_scope *scope;
     uint32_t doc_count;

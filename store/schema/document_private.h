@@ -15,6 +15,13 @@ bool cell_member_name(slice *out, const schema *s, const schema_field *field, co
 /* document_add_source without a filter, and without the key fields that have no cell. */
 status document_add_cells_source(buffer *out, const schema *s, slice cells, error_info *err);
 
+/* Writing. */
+
+/* As document_from_json, for an object that is some or all of the row with this stored key. */
+status document_from_source(document *doc, const schema *s, json_object *source, slice key, error_info *err);
+status document_require_object(json_object *value, const char *what, error_info *err);
+status document_check_size(const document *doc, error_info *err);
+
 /* A walk takes a document's values to their fields. It goes on after a fault, and keeps the first. */
 
 typedef struct walk walk;

@@ -221,6 +221,19 @@ static void arriving_bodies_leave_room_for_those_that_have_arrived(void **state)
     assert_ok(api_lease_receive(&second, LEASE_FREE_BYTES, &err));
     assert_status(STATUS_BUSY, api_lease_receive(&second, 1, &err), "try again");
     assert_ok(api_lease_grow(&first, BUDGET_BYTES / 4, &err));
+    api_lease_set(&first, 0);
+    assert_ok(api_lease_receive(&second, 1, &err));
+}
+
+static void reads_leave_room_for_writes(void **state)
+{
+    (void)state;
+    api_budget budget = {.bytes_max = BUDGET_BYTES};
+    api_lease first = {.budget = &budget}, second = {.budget = &budget}, write = {.budget = &budget};
+    assert_ok(api_lease_read(&first, BUDGET_BYTES / 2, &err));
+    assert_ok(api_lease_read(&second, BUDGET_BYTES / 4, &err));
+    assert_status(STATUS_BUSY, api_lease_read(&second, BUDGET_BYTES / 8, &err), "try again");
+    assert_ok(api_lease_receive(&write, BUDGET_BYTES / 4, &err));
 }
 
 static void a_full_heap_admits_one_request_at_a_time(void **state)
@@ -263,6 +276,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_bitmaps_of_a_search_count, client_setup, client_teardown),
         cmocka_unit_test_setup_teardown(a_page_of_large_rows_is_stopped_early, client_setup, client_teardown),
         cmocka_unit_test(arriving_bodies_leave_room_for_those_that_have_arrived),
+        cmocka_unit_test(reads_leave_room_for_writes),
         cmocka_unit_test(a_full_heap_admits_one_request_at_a_time),
         cmocka_unit_test_setup_teardown(updates_of_more_rows_than_a_round_holds_all_apply, client_setup,
                                         client_teardown),
