@@ -257,6 +257,34 @@ static size_t plan_chain(batch *b, step *first, size_t count)
     return count > start ? plan_followers(b, count) : count;
 }
 
+/* A shared store has rules of its own, and refuses a batch for one row that breaks them. That row alone must fail, so
+ * what is left unwritten is sent again in halves. */
+static void send_mutations(batch *b, size_t first, size_t end)
+{
+    if (first == end)
+        return;
+    error_info err;
+    status rc = table_check_writable(b->preparer.table, &err);
+    const bool may_split = rc == STATUS_OK && b->store->shared != NULL && end - first > 1;
+    if (rc == STATUS_OK)
+        rc = b->store->ops->write(b->store, b->mutations + first, end - first, &err);
+    const bool splits = may_split && (rc == STATUS_INVALID || rc == STATUS_TOO_LARGE);
+    size_t left = end;
+    while (splits && left > first && b->mutations[left - 1].seq == 0)
+        left--;
+    const error_info *failure = rc == STATUS_OK || splits ? NULL : keep_error(b->results, &err);
+    for (size_t i = first; i < left; i++) {
+        b->senders[i]->write->failure = failure;
+        if (failure != NULL)
+            finish(b->senders[i], WRITE_FAILED, 0);
+        else
+            settle(b, b->senders[i], &b->mutations[i]);
+    }
+    const size_t middle = left + (end - left) / 2;
+    send_mutations(b, left, middle);
+    send_mutations(b, middle, end);
+}
+
 static void run_round(batch *b)
 {
     size_t count = 0;
@@ -264,18 +292,7 @@ static void run_round(batch *b)
     for (size_t i = 0; i < b->chain_count && b->rows.bytes < ROUND_ROW_BYTES; i++)
         count = plan_chain(b, b->chains[i], count);
 
-    error_info err;
-    status rc = table_check_writable(b->preparer.table, &err);
-    if (rc == STATUS_OK && count > 0)
-        rc = b->store->ops->write(b->store, b->mutations, count, &err);
-    const error_info *failure = rc == STATUS_OK ? NULL : keep_error(b->results, &err);
-    for (size_t i = 0; i < count; i++) {
-        b->senders[i]->write->failure = failure;
-        if (failure != NULL)
-            finish(b->senders[i], WRITE_FAILED, 0);
-        else
-            settle(b, b->senders[i], &b->mutations[i]);
-    }
+    send_mutations(b, 0, count);
 
     size_t kept = 0;
     for (size_t i = 0; i < b->chain_count; i++) {

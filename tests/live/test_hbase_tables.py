@@ -79,6 +79,18 @@ def test_a_process_that_took_over_a_table_can_drop_it(tmp_path, hbase_url, opens
     assert not java.exists(name)
 
 
+@pytest.mark.parametrize("bad", [{"elsewhere": 1}, {"blob": "x" * 11 * 2**20}], ids=["family", "size"])
+def test_a_row_that_hbase_cannot_hold_fails_alone(hbase_server, java, bad):
+    table = Table(hbase_server, java.new_name())
+    table.call("PUT", "", {"mappings": {"properties": {"blob": {"type": "keyword", "index": False}}}})
+    table.call("PUT", "/_mapping", {"properties": {"elsewhere": {"type": "long", "column": "absent:n"}}})
+    rows = [("a", {"n": 1}), ("b", {"n": 2}), ("a", {"n": 3}), ("bad", bad), ("c", {"n": 4})]
+    reply = table.call("POST", "/_bulk", [line for key, row in rows for line in ({"index": {"_id": key}}, row)])
+    assert [item["index"]["status"] for item in reply["items"]] == [201, 201, 200, 400, 201]
+    assert table.ids() == ["a", "b", "c"] and table.call("GET", "/_source/a") == {"n": 3}
+    table.call("DELETE")
+
+
 def test_export_and_import_move_a_table_to_hbase(tmp_path, hbase_url, java):
     name = java.new_name()
     here, there = ("--data", tmp_path / "embedded"), ("--data", tmp_path / "hbase")
