@@ -116,6 +116,8 @@ static status decide_date(const survey *s, survey_field *field, error_info *err)
 /* Whether the table, or a field that mixes objects with values, leaves room for mapping this one. */
 static bool is_open_to_mapping(const survey *s, const survey_field *field)
 {
+    if (s->hints->table != NULL && s->hints->table->hbase.attach)
+        return false;
     const survey_field *parent = field->parent;
     for (; parent != NULL && parent->mapped == NULL; parent = parent->parent)
         if (parent->seen.has_values)

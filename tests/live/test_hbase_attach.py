@@ -9,7 +9,7 @@ import pytest
 
 from bridge import Table, wait_until
 from harness import Server
-from outsider import Orders, rowbridge_ok
+from outsider import Orders, rowbridge, rowbridge_ok
 
 NEVER = "365d"
 LONG_AGO_MS = 1000 * 1500000000
@@ -114,7 +114,7 @@ def test_rows_that_do_not_fit_are_listed_and_hide_no_other(java, attach):
     wait_until(lambda: not listed() and orders.is_indexed_in(table))
 
 
-def test_it_is_left_as_it_is_unless_writable(java, attach):
+def test_it_is_left_as_it_is_unless_writable(java, bridge, attach):
     orders = Orders(java, 60)
     before = orders.digest()
     table = attach(orders)
@@ -134,7 +134,8 @@ def test_it_is_left_as_it_is_unless_writable(java, attach):
 
     table.call("PUT", "/_settings", {"hbase.writable": True})
     reply = table.client.request("POST", f"/{table.name}/_doc", {**order, "unheard_of": 1})
-    assert reply.status == 400 and table.call("GET", "/_mapping") == mapping
+    imported = rowbridge("import", table.name, "-", "--url", bridge.url, text=json.dumps({**order, "unheard_of": 1}))
+    assert reply.status == 400 and "no new field" in imported.stderr and table.call("GET", "/_mapping") == mapping
     table.put(orders.id_of(0), **order)
     assert table.ids({"term": {"city": "Riga"}}) == [orders.id_of(0)]
     assert java.ask("read", orders.name, orders.row_of(0), "units") == "\\x00" * 6 + "\\x01\\x02"
