@@ -8,11 +8,11 @@ enum { OBJECT_BYTES = 832, ARRAY_BYTES = 160, VALUE_BYTES = 96, MEMBER_BYTES = 1
 
 enum { MEASURE_EVERY_MS = 10, TRIM_EVERY_MS = 250 };
 
-/* An eighth is kept for what the requests under way have been granted, and have yet to take. */
+/* A quarter is kept for what requests have been granted and have yet to take, and for indexing their rows. */
 static bool measure_heap(const api_budget *budget)
 {
     const resident_usage now = resident_measure();
-    return now.resident_bytes - now.file_bytes > budget->heap_bytes_max / 8 * 7;
+    return now.resident_bytes - now.file_bytes > budget->heap_bytes_max / 4 * 3;
 }
 
 static bool is_due(_Atomic int64_t *last_ms, int64_t every_ms)

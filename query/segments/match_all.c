@@ -305,6 +305,8 @@ status match_all(matcher **out, matcher_context *context, const match_all_clause
     };
     if (m->bounds == NULL || m->room == NULL)
         return error_no_memory(context->err);
+    if (depth >= SPARE_DEPTHS && deadline_check(context->scope->limit, context->err) != STATUS_OK)
+        return context->err->code;
     qsort((void *)required.items, required.count, sizeof *required.items, compare_clauses);
     summarise(m);
     *out = &m->base;

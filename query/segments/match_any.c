@@ -325,6 +325,8 @@ status match_any(matcher **out, matcher_context *context, matcher_set clauses, s
     };
     if (m->clauses == NULL || m->room == NULL)
         return error_no_memory(context->err);
+    if (depth >= SPARE_DEPTHS && deadline_check(context->scope->limit, context->err) != STATUS_OK)
+        return context->err->code;
     for (size_t i = 0; i < clauses.count; i++)
         m->clauses[i].matcher = clauses.items[i];
     m->base.parts = minimum <= 1 ? clauses : (matcher_set){0};

@@ -5,9 +5,6 @@
  * fault them in again, which costs as much as a whole small search. */
 static _Atomic(matcher_room *) spare_rooms[8];
 
-/* The rooms of a query that nests deeper come from an arena, which counts against its request. */
-enum { SPARE_DEPTHS = 4 };
-
 static matcher_room *take_room(void)
 {
     for (size_t i = 0; i < COUNT_OF(spare_rooms); i++) {

@@ -93,6 +93,9 @@ typedef struct matcher_context {
 void matcher_context_enter(matcher_context *context, const segment_scope *scope, error_info *err);
 void matcher_context_free(matcher_context *context);
 
+/* Rooms from this depth on come from an arena, which counts against its request at its next deadline check. */
+enum { SPARE_DEPTHS = 4 };
+
 /* The room at depth 0 is for whoever drives the root. NULL if memory ran out. */
 matcher_room *matcher_room_at(matcher_context *context, size_t depth);
 
