@@ -4,6 +4,7 @@ import json
 import os
 import re
 import select
+import socket
 import subprocess
 import urllib.parse
 from typing import IO, Any, NamedTuple
@@ -51,6 +52,12 @@ class Client:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def free_port() -> int:
+    """For a program that cannot be told to take port 0."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def make_key(data: "os.PathLike[str]", access: str) -> str:

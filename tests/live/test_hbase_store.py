@@ -6,7 +6,6 @@ import os
 import pathlib
 import random
 import re
-import socket
 import subprocess
 import threading
 import time
@@ -17,7 +16,7 @@ import pytest
 from bridge import Table, wait_until
 from conftest import setting
 from fault_proxy import CUT, GatewayProxy, Raw, certificate
-from harness import Server
+from harness import Server, free_port
 from outsider import PEER, Orders, pages
 
 ROWS = 600
@@ -280,11 +279,6 @@ def test_tls_is_verified(tmp_path, hbase_url, java):
         assert not proxy.requests
         with Server(tmp_path / "data", "--hbase-url", proxy.url, "--hbase-ca", right) as server:
             assert_it_works(server, java)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextlib.contextmanager

@@ -10,11 +10,12 @@ import os
 import pathlib
 import re
 import shlex
-import socket
 import subprocess
 from typing import NamedTuple
 
 import pytest
+
+from harness import free_port
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -74,11 +75,6 @@ def holds(actual, shown):
     return actual == shown
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def examples(page):
     return [block for block in blocks(page) if block.runs and block.language in ("sh", "http")]
 
@@ -106,17 +102,33 @@ def test_examples_run(page, tmp_path):
         assert holds(actual, shown), f"the page shows {shown}, but the reply is {actual}"
 
 
+def usage(command, flag="--help"):
+    return subprocess.run([os.environ["ROWBRIDGE_PROGRAM"], command, flag], check=True, text=True,
+                          stdout=subprocess.PIPE).stdout
+
+
+def flags(text):
+    return set(re.findall(r"--[a-z][a-z-]+", text))
+
+
 @each_page
 def test_examples_are_well_formed(page):
     for block in blocks(page):
         assert block.language, f"this block names no language:\n{block.text}"
         if block.language == "json":
             json.loads(block.text)
-        calls = re.findall(r"\browbridge ([a-z]+)(.*)", block.text.replace("\\\n", " "))
+        calls = re.findall(r"(?<!-u )\browbridge ([a-z]+)(.*)", block.text.replace("\\\n", " "))
         for command, rest in calls if block.language == "sh" and not block.runs else []:
-            usage = subprocess.run([os.environ["ROWBRIDGE_PROGRAM"], command, "--help"], check=True, text=True,
-                                   stdout=subprocess.PIPE).stdout
-            assert set(re.findall(r" (--[a-z-]+)", rest)) <= set(re.findall(r"--[a-z-]+", usage)), block.text
+            assert set(re.findall(r" (--[a-z-]+)", rest)) <= flags(usage(command)), block.text
+
+
+def test_every_flag_and_route_is_in_the_manual():
+    text = "".join(page.read_text() for page in PAGES)
+    named = flags(text) | {f"--{key}" for key in re.findall(r"`([a-z-]+)`", text)}  # As keys of the config file.
+    assert flags(usage("help", "--man").replace("\\-", "-")) - named == set()
+    tables = "".join(source.read_text() for source in (ROOT / "connectors/api").glob("*.c"))
+    routes = set(re.findall(r'/(_[a-z_]+)[^"]*", API_(?:READ|WRITE|ADMIN)', tables))
+    assert len(routes) > 30 and routes - set(re.findall(r"/(_[a-z_]+)", text)) == set()
 
 
 def anchors(page):

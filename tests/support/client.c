@@ -217,11 +217,6 @@ api *client_api(const client *c)
     return c->routes;
 }
 
-const char *client_index_prefix(const client *c)
-{
-    return c->index_prefix;
-}
-
 bool client_index_is_remote(const client *c)
 {
     return c->options.index_url != NULL && c->options.index_url[0] != '\0';

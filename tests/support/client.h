@@ -48,7 +48,6 @@ const char *client_url(const client *c);       /* Of the server. */
 struct engine *client_engine(const client *c); /* In process. */
 api *client_api(const client *c);              /* In process. */
 bool client_index_is_remote(const client *c);
-const char *client_index_prefix(const client *c); /* Each data folder has its own, so tests can share a cluster. */
 
 /* Each returns the HTTP status, or 0 if the server did not answer or the reply was cut short.
  * `request` is "METHOD /target", and `body` may be NULL. */

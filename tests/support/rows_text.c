@@ -55,7 +55,7 @@ const column_set *text_columns(arena *memory, const char *columns)
     return set;
 }
 
-void text_add_cells(buffer *out, slice cells)
+static void add_cells_text(buffer *out, slice cells)
 {
     for (cell c; cells_next(&c, &cells);) {
         column_format(out, c.column);
@@ -71,7 +71,7 @@ void text_add_row(buffer *out, const row *r)
 {
     text_escape(out, r->key);
     buffer_add_u8(out, r->seq != 0 ? '{' : '-');
-    text_add_cells(out, r->cells);
+    add_cells_text(out, r->cells);
     if (r->seq != 0)
         buffer_add_u8(out, '}');
 }
@@ -161,7 +161,7 @@ const char *rows_get(rows_store *store, const char *key, const char *columns)
     if (rc == STATUS_OK) {
         assert_slice_equal(many.cells, one.cells);
         assert_slice_equal(scanned.items[0].cells, one.cells);
-        text_add_cells(&result, one.cells);
+        add_cells_text(&result, one.cells);
     }
     arena_free(&memory);
     return buffer_string(&result);

@@ -13,7 +13,6 @@
 slice text_key(arena *memory, const char *key);
 slice text_cells(arena *memory, const char *cells);
 const column_set *text_columns(arena *memory, const char *columns); /* NULL for NULL. */
-void text_add_cells(buffer *out, slice cells);
 void text_add_row(buffer *out, const row *r);
 
 /* `argument` is the cells, the columns to remove, or NULL. */
