@@ -177,8 +177,8 @@ typedef struct rows_ops {
 /* Of a store that others write too. Its snapshots mark a place in the sequence but do not stand still: every read
  * sees the rows as they are now. A row that others wrote has a `seq` that is not 0, and is in no order. */
 typedef struct rows_shared_ops {
-    /* The rows with a cell that is stamped from `since_ms` up to, but without, `until_ms`: each only as its key
-     * and, in `written_ms`, the newest such stamp. */
+    /* The rows with a cell that is stamped from `since_ms` up to, but without, `until_ms`: each only as its key,
+     * the newest such stamp in `written_ms`, and in `seq` a hash of those cells' columns and stamps. */
     status (*written)(rows_store *store, rows_feed **out, int64_t since_ms, int64_t until_ms, error_info *err);
     /* Notes durably that these rows have changed, each at a new sequence number, and writes no row. */
     status (*touch)(rows_store *store, const slice *keys, size_t count, error_info *err);

@@ -3,6 +3,7 @@
 #include "connectors/hbase/lookup.h"
 #include "connectors/hbase/pages.h"
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { FEED_ROWS = 256 };
 
@@ -124,6 +125,8 @@ static status next_written(rows_feed *base, row *out, error_info *err)
     if (rc != STATUS_OK)
         return rc;
     *out = (row){.key = stored->key, .written_ms = hbase_row_newest_ms(stored)};
+    for (const hbase_cell *c = stored->cells; c < stored->cells + stored->count; c++)
+        out->seq = XXH3_64bits_withSeed(c->column.data, c->column.size, out->seq + (uint64_t)c->stamp_ms);
     return STATUS_OK;
 }
 

@@ -16,7 +16,7 @@ typedef struct poller {
     indexer *ix;
     int64_t wide_ms;     /* When the last wide poll began... */
     int64_t wide_due_ms; /* ...and when, on clock_elapsed_ms, the next should. */
-    /* Hashes of key and stamp: since that poll began, and in the period before. */
+    /* Hashes of key and stamps: since that poll began, and in the period before. */
     intern_table sightings, earlier_sightings;
 
     /* Rows that the store has yet to note, and so are no sightings yet. */
@@ -51,7 +51,7 @@ static status touch_found(poller *p, error_info *err)
 
 static status consider(poller *p, const row *r, int64_t now_ms, error_info *err)
 {
-    const uint64_t mark = XXH3_64bits_withSeed(r->key.data, r->key.size, (uint64_t)r->written_ms);
+    const uint64_t mark = XXH3_64bits_withSeed(r->key.data, r->key.size, r->seq);
     if (intern_find(&p->sightings, slice_of(&mark, sizeof mark)) != INTERN_NONE)
         return STATUS_OK;
     if (intern_find(&p->earlier_sightings, slice_of(&mark, sizeof mark)) != INTERN_NONE) {

@@ -2,7 +2,7 @@
  * and has the store note them as changed. From there they take the path of any write.
  *
  * A cell is stamped some time before it can be read, and by another machine's clock, so each poll overlaps the last:
- * by a few seconds, and once a minute by a minute more. A row that was seen with the same stamp is passed over.
+ * by a few seconds, and once a minute by a minute more. A row that was seen with the same stamps is passed over.
  * What is stamped further off than that is left to the background verify.
  */
 #pragma once

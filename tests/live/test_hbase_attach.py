@@ -70,6 +70,10 @@ def test_without_the_verify_puts_arrive_and_no_deleted_row_is_a_hit(java, attach
     for city in ("Riga", "Baku"):  # The second changes a row that the poll has just seen.
         orders.put({1: {"city": city}, 400: {"city": city}})
         wait_until(lambda: orders.is_indexed_in(table))
+    orders.put({2: {"city": "Riga"}}, stamp=int(time.time() + 50) * 1000)  # By a writer whose clock is ahead.
+    wait_until(lambda: orders.is_indexed_in(table))
+    orders.put({2: {"units": 4242}})
+    wait_until(lambda: table.ids({"term": {"units": 4242}}) == [orders.id_of(2)])
     assert table.index()["poll_age_seconds"] < table.index()["verify_age_seconds"]
 
     table.call("PUT", "/_settings", {"hbase": {"poll_interval": NEVER}})
