@@ -177,7 +177,7 @@ void cells_spare_unmapped(buffer *staying, buffer *sent, const schema *s, slice 
             cells_add(staying, &c);
     }
     slice rest = slice_drop(buffer_slice(staying), start);
-    cell kept;
+    cell kept = {0};
     bool has_kept = cells_next(&kept, &rest);
     for (cell c; cells_next(&c, &given);) {
         while (has_kept && slice_compare(kept.column, c.column) < 0)
