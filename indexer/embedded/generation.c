@@ -161,6 +161,8 @@ status generation_apply(generation *g, segment *built, const slice *keys, size_t
     pthread_mutex_lock(&g->lock);
     g->unpublished = g->uncommitted = true;
     g->written_ms = clock_elapsed_ms();
+    if (built != NULL && segment_bytes(built) >= SEGMENT_SMALL_BYTES)
+        atomic_store(&g->loading, true);
     status rc = members_delete_keys(&g->working, keys, hashes, count, err);
     if (rc == STATUS_OK && built != NULL && !members_add(&g->working, &added))
         rc = error_no_memory(err);

@@ -132,12 +132,20 @@ static bool is_closing(void *context)
     return atomic_load(&g->closing);
 }
 
+/* An idle merge is larger than the memory allows beside a load, so it gives way to one. */
+static bool is_closing_or_loading(void *context)
+{
+    const generation *g = context;
+    return is_closing(context) || atomic_load(&g->loading);
+}
+
 /* Returns when to look again, unless woken. */
 static int64_t merge_in_background(generation *g)
 {
-    const deadline limit = {.abandoned = is_closing, .context = g};
     const int64_t idle_at_ms = g->written_ms + IDLE_AFTER_MS;
     const bool idle = clock_elapsed_ms() >= idle_at_ms;
+    const deadline limit = {.abandoned = idle ? is_closing_or_loading : is_closing, .context = g};
+    atomic_store(&g->loading, false);
     error_info err;
     status rc = merge_once(g, idle ? MERGE_IDLE : MERGE_STEADY, &limit, &err);
     if (rc == STATUS_DONE)
