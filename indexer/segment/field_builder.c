@@ -284,7 +284,7 @@ static uint32_t arrange_runs(arrangement *a)
 
 static status write_field(field_builder *f, const field_output *out, error_info *err)
 {
-    const bool implied = f->run_count == 0 && f->item_count == out->row_count;
+    const bool implied = f->analyzer == NULL && f->run_count == 0 && f->item_count == out->row_count;
     if (!implied && !reserve_run(f))
         return error_no_memory(err);
     const size_t value_count = f->analyzer != NULL ? f->run_count : f->item_count;

@@ -60,8 +60,9 @@ static int compare_doubles(const void *a, const void *b)
 
 static double percentile(samples *s, size_t percent)
 {
-    qsort(contest_need(s->values), s->count, sizeof *s->values, compare_doubles);
-    return s->values[percent < 100 ? s->count * percent / 100 : s->count - 1];
+    double *values = contest_need(s->values);
+    qsort(values, s->count, sizeof *values, compare_doubles);
+    return values[percent < 100 ? s->count * percent / 100 : s->count - 1];
 }
 
 static double micros_since(int64_t start_ns)
