@@ -1,4 +1,5 @@
 /* connectors/files/survey_cells.c: CSV cells, which are only text: as evidence, and then as typed JSON. */
+#include "connectors/files/survey.h"
 #include "connectors/files/survey_fields.h"
 #include "store/base/text.h"
 #include <fnmatch.h>

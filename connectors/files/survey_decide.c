@@ -1,4 +1,5 @@
 /* connectors/files/survey_decide.c: from each field's evidence to its type and its conventions. */
+#include "connectors/files/survey.h"
 #include "connectors/files/survey_fields.h"
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* connectors/files/survey_fields.h: what the survey's files share. Private to them.
  *
- *     survey.c          the fields, and the hints that name them
+ *     survey_fields.c   the fields, and the hints that name them
  *     survey_cells.c    sees and writes CSV cells
  *     survey_json.c     sees JSON values, and gives dates their zone
  *     survey_decide.c   from evidence to types
@@ -8,7 +8,12 @@
  */
 #pragma once
 #include "connectors/files/evidence.h"
-#include "connectors/files/survey.h"
+#include "connectors/files/hints.h"
+#include "connectors/files/notes.h"
+#include "store/base/intern.h"
+
+typedef struct survey survey;
+typedef struct survey_field survey_field;
 
 /* The first value of some kind, for messages; place.file is NULL until there is one. */
 typedef struct example {
@@ -70,6 +75,9 @@ static inline bool example_is_set(const example *e)
 }
 
 status survey_find_field(survey_field **out, survey *s, slice name, error_info *err); /* Or adds it. */
+
+/* The first field that the hint names, or else the first that agrees with it; or NULL. */
+survey_field *survey_field_of_hint(const survey *s, const field_hint *hint);
 
 /* Applies the hints that spell their fields otherwise, and refuses those that name none or contradict the table. */
 status survey_settle_hints(survey *s, error_info *err);

@@ -1,4 +1,5 @@
 /* connectors/files/survey_json.c: walks JSON rows, to see their values and to give their dates a zone. */
+#include "connectors/files/survey.h"
 #include "connectors/files/survey_fields.h"
 #include "store/base/json_flat.h"
 #include "store/base/text.h"

@@ -1,4 +1,5 @@
 /* connectors/files/survey_report.c: the survey's results: as a mapping, and for people to check. */
+#include "connectors/files/survey.h"
 #include "connectors/files/survey_fields.h"
 #include "store/base/text.h"
 #include <inttypes.h>
