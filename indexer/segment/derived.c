@@ -15,7 +15,7 @@ typedef struct derived_index {
     uint64_t content[];
 } derived_index;
 
-/* The lock also guards every `derived`. It is never held for a build. */
+/* The lock also guards changes to every `derived`. It is never held for a build. */
 static struct {
     pthread_mutex_t lock;
     TAILQ_HEAD(, derived_index) by_wish; /* Those that have an owner, the longest idle first. */
@@ -33,7 +33,8 @@ static void drop_reference(derived_index *index)
 static void disown(derived_index *index)
 {
     TAILQ_REMOVE(&all.by_wish, index, by_wish);
-    *index->owner = (derived){0};
+    index->owner->wishes = 0;
+    index->owner->built = NULL; /* Last, since the owner may then be freed without the lock. */
     drop_reference(index);
 }
 
@@ -98,22 +99,27 @@ const void *derived_wish(derived *d, const derived_recipe *recipe, const void *s
     pthread_mutex_lock(&all.lock);
     if (d->wishes < recipe->wishes && ++d->wishes == recipe->wishes)
         build(d, recipe, source);
-    if (d->built != NULL) {
-        d->built->wished_ms = clock_elapsed_ms();
-        TAILQ_REMOVE(&all.by_wish, d->built, by_wish);
-        TAILQ_INSERT_TAIL(&all.by_wish, d->built, by_wish);
+    derived_index *index = d->built;
+    if (index != NULL) {
+        index->wished_ms = clock_elapsed_ms();
+        TAILQ_REMOVE(&all.by_wish, index, by_wish);
+        TAILQ_INSERT_TAIL(&all.by_wish, index, by_wish);
     }
-    return hand_out(d->built, holder);
+    return hand_out(index, holder);
 }
 
 const void *derived_peek(derived *d, arena *holder)
 {
+    if (d->built == NULL)
+        return NULL;
     pthread_mutex_lock(&all.lock);
     return hand_out(d->built, holder);
 }
 
 void derived_free(derived *d)
 {
+    if (d->built == NULL)
+        return;
     pthread_mutex_lock(&all.lock);
     if (d->built != NULL)
         disown(d->built);

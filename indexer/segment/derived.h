@@ -11,13 +11,14 @@
  */
 #pragma once
 #include "store/base/arena.h"
+#include <stdatomic.h>
 
 enum { DERIVED_IDLE_MS = 1000 };
 
 /* A zeroed one has not been wished for. */
 typedef struct derived {
     unsigned wishes;
-    struct derived_index *built;
+    _Atomic(struct derived_index *) built;
 } derived;
 
 typedef struct derived_recipe {

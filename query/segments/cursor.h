@@ -127,14 +127,14 @@ static inline size_t cursor_match_block(uint32_t *found, uint32_t *indexes, term
         for (; i < count && docs[i] <= last; i++) {
             found[matched] = i;
             indexes[matched] = at = block_bisect(list->docs, list->count, docs[i]);
-            matched += list->docs[at] == docs[i];
+            matched += list->docs[at] == docs[i] ? 1 : 0;
         }
         c->at = at > c->at ? at : c->at;
     } else {
         for (; i < count && docs[i] <= last; i++) {
             found[matched] = i;
             indexes[matched] = postings_bits_index(list, docs[i]);
-            matched += postings_bits_have(list, docs[i]);
+            matched += postings_bits_have(list, docs[i]) ? 1 : 0;
         }
     }
     *next = i;

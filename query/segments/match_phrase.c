@@ -171,7 +171,7 @@ static inline void try_doc(phrase_matches *out, phrase_matcher *m, uint32_t doc,
         out->scores[out->count] = score_of(m, doc, freq);
     if (out->bits != NULL)
         bitmap_set(out->bits, doc - out->window.first);
-    else
+    if (out->docs != NULL)
         out->docs[out->count++] = doc;
 }
 

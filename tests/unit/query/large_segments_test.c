@@ -6,6 +6,7 @@
 #include "query/executor/executor.h"
 #include "query/parse/parse.h"
 #include "tests/support/schemas.h"
+#include <pthread.h>
 #include <stdio.h>
 
 enum { ROWS = 27000, LARGE = 3, SMALL_ROWS = 120, SMALL_MAX = ROWS / SMALL_ROWS + 1, ROUNDS = 150 };
@@ -290,10 +291,34 @@ static void only_an_idle_order_makes_way_for_another(void **state)
     derived_set_budget(SIZE_MAX);
 }
 
+static void *read_greatest(void *wrong)
+{
+    const column *values = column_of("ratio");
+    for (int round = 0; round < 300; round++) {
+        arena holder = {0};
+        const value_order *order = value_order_wish(values, &holder);
+        *(bool *)wrong |= order != NULL && value_order_at(order, values->present_count - 1) != values->values.max;
+        arena_free(&holder);
+    }
+    return NULL;
+}
+
+static void threads_share_one_order(void **state)
+{
+    pthread_t threads[4];
+    bool wrong[COUNT_OF(threads)] = {0};
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        require(pthread_create(&threads[i], NULL, read_greatest, &wrong[i]) == 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        require(pthread_join(threads[i], NULL) == 0 && !wrong[i]);
+    assert_true(is_ordered("ratio"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_an_idle_order_makes_way_for_another),
+        cmocka_unit_test(threads_share_one_order),
         cmocka_unit_test(sorted_pages_and_totals_agree),
         cmocka_unit_test(aggregations_agree_to_the_byte),
     };
