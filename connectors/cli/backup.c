@@ -144,7 +144,7 @@ static status read_piece(buffer *out, FILE *file, const char *path, error_info *
     if (buffer_reserve(out, UPLOAD_PIECE_BYTES) == NULL)
         return error_no_memory(err);
     out->size = fread(out->data, 1, UPLOAD_PIECE_BYTES, file);
-    return ferror(file) ? error_from_errno(err, errno, "reading %s", path) : STATUS_OK;
+    return ferror(file) ? error_set(err, STATUS_IO, "reading %s: %s", path, strerror(errno)) : STATUS_OK;
 }
 
 /* Sends all but the last piece, which it leaves in call->body with its target set. */

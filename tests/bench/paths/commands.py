@@ -16,7 +16,7 @@ def timed(data: pathlib.Path, memory: str, *arguments: object, **options: pathli
 
 
 def load(data: pathlib.Path, memory: str, file: pathlib.Path, buckets: int) -> str:
-    return timed(data, memory, "import", "t", file, "--key", KEY, "--salt", buckets)
+    return timed(data, memory, "import", "t", file, "--key", KEY, "--salt", buckets, "--type", "ts=long")
 
 
 def imports(data: pathlib.Path, memory: str, events: Events) -> Iterator[tuple[str, str]]:
