@@ -2,11 +2,15 @@
 #include "connectors/library/handles.h"
 #include "query/engine/write.h"
 
-enum { BATCH_RECORDS = 4096 }; /* Bounds the copies of a long array. */
+enum {
+    BATCH_RECORDS = 4096, /* Bounds the copies of a long array. */
+    USUAL_RECORD_BYTES = 500,
+};
 
 typedef struct record_writer {
     const rowbridge_table *table;
     rowbridge_mode mode;
+    bool alone; /* There is one record, so `cells` is not used again. */
     arena memory;
     buffer cells, scratch;
     document keyed;
@@ -54,10 +58,12 @@ static status prepare_record(record_writer *w, row_write *write, const void *rec
     if (write->has_if_seq)
         write->if_seq = member_bits(b->extras[EXTRA_SEQ], record);
     buffer_clear(&w->cells);
+    buffer_reserve(&w->cells, USUAL_RECORD_BYTES);
     const status rc = binding_add_cells(&w->cells, b, record, &w->scratch, err);
     if (rc != STATUS_OK)
         return rc;
-    if (!arena_copy(&write->cells, &w->memory, buffer_slice(&w->cells)))
+    write->cells = buffer_slice(&w->cells);
+    if (!w->alone && !arena_copy(&write->cells, &w->memory, write->cells))
         return error_no_memory(err);
     return name_row(w, write, record, err);
 }
@@ -105,7 +111,7 @@ static void write_batch(record_writer *w, outcomes *o, const uint8_t *records, s
 rowbridge_status rowbridge_write(rowbridge_table *t, const void *records, size_t count, rowbridge_mode mode,
                                  rowbridge_status *statuses, rowbridge_error *error)
 {
-    record_writer w = {.table = t, .mode = mode};
+    record_writer w = {.table = t, .mode = mode, .alone = count == 1};
     outcomes o;
     o.statuses = statuses;
     o.first_failure = SIZE_MAX;

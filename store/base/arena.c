@@ -2,8 +2,9 @@
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
-/* Chunks double with the arena, so a small request stays small and a memtable seldom calls malloc. */
-enum { ALIGNMENT = 8, CHUNK_BYTES_LEAST = 4096, CHUNK_BYTES_MOST = 1024 * 1024, ARRAY_ITEMS_LEAST = 4 };
+/* Chunks double with the arena, so a small request stays small and a memtable seldom calls malloc. The first
+ * fit in malloc's cache for each thread, which takes no lock. */
+enum { ALIGNMENT = 8, CHUNK_BYTES_LEAST = 1000, CHUNK_BYTES_MOST = 1024 * 1024, ARRAY_ITEMS_LEAST = 4 };
 
 typedef struct arena_chunk {
     struct arena_chunk *older;

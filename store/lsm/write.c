@@ -132,9 +132,9 @@ static void publish(const group *g, uint64_t all_tables_bytes)
         lsm_worker_kick(&store->flusher);
 }
 
-/* With write_mutex. */
 static void commit_group(lsm_store *store, write_request *first)
 {
+    pthread_mutex_lock(&store->write_mutex);
     group g; /* Not zeroed: its lookup is large, and often not needed. */
     g.store = store;
     g.seq = store->seq;
@@ -165,6 +165,7 @@ static void commit_group(lsm_store *store, write_request *first)
     buffer_free(&g.resolver.cells);
     if (store->record.capacity > KEPT_RECORD_BYTES)
         buffer_free(&store->record);
+    pthread_mutex_unlock(&store->write_mutex);
 }
 
 /* With queue_mutex. */
@@ -187,9 +188,7 @@ static void lead(lsm_store *store)
     store->has_leader = true;
     pthread_mutex_unlock(&store->queue_mutex);
 
-    pthread_mutex_lock(&store->write_mutex);
     commit_group(store, first);
-    pthread_mutex_unlock(&store->write_mutex);
 
     pthread_mutex_lock(&store->queue_mutex);
     store->has_leader = false;
@@ -203,6 +202,10 @@ static status submit(lsm_store *store, write_request *request)
     const status rc = lsm_flush_freeze_through(store, store->full_seq, request->err);
     if (rc != STATUS_OK)
         return rc;
+    if (store->folder.shared->options.no_sync) {
+        commit_group(store, request); /* There is no sync to share. */
+        return request->rc;
+    }
     pthread_mutex_lock(&store->queue_mutex);
     *store->queue_end = request;
     store->queue_end = &request->next;
