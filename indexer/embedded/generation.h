@@ -37,7 +37,7 @@ typedef struct generation {
     pthread_t merger;
     bool has_merger;
     int64_t merger_due_ms; /* When it will next look for work; 0 while it is awake. */
-    atomic_bool loading; /* Many rows have come at once since it last looked. */
+    atomic_bool loading;   /* Many rows have come at once since it last looked. */
     atomic_bool closing;
 
     /* A small stream's builder, kept for the next, since making one costs more than a row does. */

@@ -121,7 +121,7 @@ status indexer_retry_failures(indexer *ix, const deadline *limit, error_info *er
 {
     arena memory = {0};
     index_failure *failures;
-    size_t count;
+    size_t count = 0;
     status rc = indexer_list_failures(&failures, &count, &memory, ix, SLICE_EMPTY, FAILURES_MAX, err);
     slice *keys = arena_array(&memory, slice, count + 1);
     if (rc == STATUS_OK && keys == NULL)
