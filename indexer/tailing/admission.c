@@ -5,7 +5,7 @@
  * which leaves it out. A table that nobody searches is indexed in larger batches behind the load, which is
  * cheaper. A few rows are never held: the search that needs them applies them in less time than that would add.
  *
- * Invariant: while a write is held, `owed_seq` covers every write that was acknowledged or shown to a reader.
+ * Invariant: while a write is held, `owed_seq` covers every write that was acknowledged or shown by a get or a search.
  */
 #include "indexer/tailing/catch_up.h"
 

@@ -87,6 +87,9 @@ void contest_settle(contest *c, size_t engine)
         do
             clock_sleep_ms(POLL_MS);
         while (!contest_finds(contest_call(c, PEER, "GET", "_stats/merge", SLICE_EMPTY), "\"merges\":{\"current\":0,"));
+        /* Its last commit and its searcher keep the segments that have been merged since, on top of the new ones. */
+        contest_call(c, PEER, "POST", "_refresh", SLICE_EMPTY);
+        contest_call(c, PEER, "POST", "_flush", SLICE_EMPTY);
         return;
     }
     for (int64_t rested_ms = 0; rested_ms < RESTED_MS;) {
