@@ -5,6 +5,8 @@
 #include "store/lsm/state.h"
 #include <stdlib.h>
 
+enum { FEW_RUNS = 3 }; /* The processor fetches the bloom lines of so many together by itself. */
+
 static int64_t instant_of(lsm_store *store, const rows_read *read)
 {
     return read->now_ms == 0 && store->settings.ttl_ms > 0 ? lsm_state_now_ms(store) : read->now_ms;
@@ -23,7 +25,7 @@ status lsm_get_many(rows_store *base, row *out, arena *memory, const slice *keys
     status rc = STATUS_OK;
     for (size_t i = 0; rc == STATUS_OK && i < count; i++) {
         const uint64_t key_hash = blooms_hash_key(keys[i]);
-        if (l.layers.runs.count > 1)
+        if (l.layers.runs.count > FEW_RUNS)
             lsm_lookup_prefetch(&l, keys[i], key_hash);
         rc = lsm_lookup_row(&l, &out[i], keys[i], key_hash, err);
         if (rc == STATUS_OK && !arena_copy(&out[i].cells, memory, out[i].cells))

@@ -1,7 +1,12 @@
 #include "store/lsm/slab.h"
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 8, PAGE_BYTES = 2 << 20, SMALL_BYTES_MAX = PAGE_BYTES / 8 };
+enum {
+    ALIGNMENT = 8,
+    PAGE_BYTES = 2 << 20,
+    PAGES_FROM_BYTES = 4 * PAGE_BYTES, /* A huge page can take milliseconds to get, which only a load repays. */
+    ITEM_BYTES_MAX = PAGE_BYTES / 8,   /* Bounds what is left unused at the end of a page. */
+};
 
 static void unmap_page(void *page)
 {
@@ -29,7 +34,7 @@ static bool add_page(slab *s)
 
 void *slab_alloc(slab *s, size_t size)
 {
-    if (s->small.bytes < PAGE_BYTES || size > SMALL_BYTES_MAX)
+    if (s->small.bytes < PAGES_FROM_BYTES || size > ITEM_BYTES_MAX)
         return arena_alloc(&s->small, size);
     const size_t padded = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (padded > s->left && !add_page(s))

@@ -284,6 +284,25 @@ static void a_full_cache_takes_only_whole_blocks_that_are_read_again(void **stat
     }
 }
 
+static void a_large_memtable_keeps_rows_of_every_size(void **state)
+{
+    (void)state;
+    enum { ROWS = 240 };
+    rig = rig_start((lsm_options){.idle_flush_ms = -1}, (rows_settings){0});
+    buffer cells = {0};
+    for (size_t i = 0; i < 2 * ROWS; i++) {
+        const size_t number = i % ROWS;
+        buffer_clear(&cells);
+        buffer_printf(&cells, "f:a=%0*zu", (int)(3 + number % 8 * number * 170), number);
+        if (i < ROWS)
+            rows_put(rig.store, numbered("k", number, ""), buffer_string(&cells));
+        else
+            assert_string_equal(rows_get(rig.store, numbered("k", number, ""), NULL), buffer_string(&cells));
+    }
+    assert_true(stats().flushes == 0 && stats().memtable_bytes > 16 << 20);
+    buffer_free(&cells);
+}
+
 static void it_flushes_when_full_and_when_idle(void **state)
 {
     (void)state;
@@ -475,6 +494,7 @@ int main(void)
         LSM_TEST(counting_passes_blocks_unread),
         LSM_TEST(the_cache_keeps_to_its_bound),
         LSM_TEST(a_full_cache_takes_only_whole_blocks_that_are_read_again),
+        LSM_TEST(a_large_memtable_keeps_rows_of_every_size),
         LSM_TEST(it_flushes_when_full_and_when_idle),
         LSM_TEST(writers_wait_for_flushes_and_compactions),
         LSM_TEST(a_table_at_rest_merges_its_runs),
