@@ -263,3 +263,31 @@ status table_admit_merge(table *t, slice key, slice cells, error_info *err)
 {
     return row_growth_admit(&t->growth, t->store, key, cells, err);
 }
+
+typedef status schema_change(const schema **out, const schema *base, json_object *body, error_info *err);
+
+static status change_schema(table *t, schema_change *change, json_object *body, error_info *err)
+{
+    status rc = table_check_lease(t, err);
+    if (rc != STATUS_OK)
+        return rc;
+    do {
+        const schema *base = table_schema(t), *next = NULL;
+        rc = change(&next, base, body, err);
+        if (rc == STATUS_OK && next != base)
+            rc = table_replace_schema(t, base, next, err);
+        schema_release(next);
+        schema_release(base);
+    } while (rc == STATUS_CONFLICT);
+    return rc;
+}
+
+status table_put_mapping(table *t, json_object *mappings, error_info *err)
+{
+    return change_schema(t, schema_merge, mappings, err);
+}
+
+status table_put_limits(table *t, json_object *body, error_info *err)
+{
+    return change_schema(t, schema_remap, body, err);
+}

@@ -10,6 +10,7 @@
 #pragma once
 #include "indexer/indexer.h"
 #include "query/engine/backends.h"
+#include "query/engine/table_schema.h"
 #include "query/search/search.h"
 
 #define TABLE_ROWS_DIR "rows"
@@ -20,8 +21,6 @@
 
 enum { ENGINE_TABLES_MAX = 10000, TABLE_NAME_BYTES_MAX = 255 };
 
-typedef struct table table;
-
 table *table_retain(table *t);
 void table_release(table *t); /* Accepts NULL. */
 
@@ -30,10 +29,6 @@ const char *table_name(const table *t);
 rows_store *table_store(const table *t);
 indexer *table_indexer(const table *t);
 bool table_in_hbase(const table *t);
-
-const schema *table_schema(table *t); /* The current one, which the caller releases. */
-/* The same, held until the arena's memory ends; NULL if memory ran out. */
-const schema *table_schema_in(table *t, arena *memory);
 
 /* The schema that it names is held until the arena's memory ends. */
 status table_for_search(search_table *out, table *t, arena *memory, error_info *err);
@@ -78,11 +73,6 @@ typedef struct table_options {
 
 status table_open(table **out, const table_options *options, error_info *err);
 status table_start_indexer(table *t, error_info *err); /* It may be running already. */
-
-/* Makes `next` the table's schema if `base` still is; otherwise STATUS_CONFLICT. */
-status table_replace_schema(table *t, const schema *base, const schema *next, error_info *err);
-
-status table_follow_schema(table *t, slice saved, error_info *err); /* Takes another process's, as it saved it. */
 
 /* Before a drop: removes what a table in HBase has there, and its lease. */
 status table_withdraw(table *t, engine_backends *backends, error_info *err);

@@ -1,4 +1,5 @@
 /* query/engine/table_get.c: a table's rows by their `_id`s. */
+#include "query/engine/table.h"
 #include "query/engine/table_private.h"
 
 status table_keys_of_id(slice **keys, size_t *count, arena *memory, const schema *s, slice id, error_info *err)

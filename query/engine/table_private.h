@@ -1,9 +1,11 @@
 /* query/engine/table_private.h: a table's members, for table.c, table_schema.c and table_get.c alone. */
 #pragma once
+#include "indexer/analysis/analyzer.h"
+#include "indexer/indexer.h"
 #include "query/engine/growth.h"
-#include "query/engine/table.h"
+#include "query/searcher.h"
 
-struct table {
+typedef struct table {
     atomic_size_t references;
     arena memory; /* Its names, and each analyzer set that it has had: searches borrow those. */
     env *env;
@@ -29,15 +31,9 @@ struct table {
     bool destroy;
     bool read_only; /* The engine is. */
     bool withdrawn; /* Its lease has ended, so no other process will want its index. */
-};
+} table;
 
 static inline index_lease *lease_of(const table *t)
 {
     return t->writer != NULL ? t->writer->lease : NULL;
 }
-
-/* Loads the stored schema, or stores `create` if that is not NULL. */
-status table_open_schema(table *t, const schema *create, error_info *err);
-
-/* As table_schema_in, with the analyzers that go with that schema. */
-const schema *table_schema_and_analyzers_in(table *t, const analyzer_set **analyzers, arena *memory);
