@@ -8,7 +8,6 @@ struct crew {
     pthread_mutex_t lock;
     pthread_cond_t has_work, task_ended;
     crew_task *first, **end;
-    crew_task *errands; /* Each counts as running already. */
     size_t queued, running, resting, thread_count;
     bool closing;
     pthread_t threads[CREW_SIZE];
@@ -54,37 +53,28 @@ static void dequeue(crew *c, crew_task *task)
     task->state = TASK_IDLE;
 }
 
-/* With the lock, which it gives up meanwhile. The task counts as running already. */
-static void run_counted(crew *c, crew_task *task)
+/* With the lock, which it gives up meanwhile. */
+static void run_task(crew *c, crew_task *task)
 {
+    dequeue(c, task);
+    task->state = TASK_RUNNING;
+    c->running++;
     pthread_mutex_unlock(&c->lock);
     task->run(task);
     pthread_mutex_lock(&c->lock);
+    task->state = TASK_IDLE;
     c->running--;
     pthread_cond_broadcast(&c->task_ended);
     if (c->first != NULL)
         pthread_cond_signal(&c->has_work);
 }
 
-static void run_task(crew *c, crew_task *task)
-{
-    dequeue(c, task);
-    task->state = TASK_RUNNING;
-    c->running++;
-    run_counted(c, task);
-    task->state = TASK_IDLE;
-}
-
 static void *work(void *context)
 {
     crew *c = context;
     pthread_mutex_lock(&c->lock);
-    while (!c->closing || c->errands != NULL) {
-        crew_task *errand = c->errands;
-        if (errand != NULL) {
-            c->errands = errand->next;
-            run_counted(c, errand);
-        } else if (c->first != NULL && c->running < CREW_SIZE) {
+    while (!c->closing) {
+        if (c->first != NULL && c->running < CREW_SIZE) {
             run_task(c, c->first);
         } else {
             c->resting++;
@@ -96,30 +86,6 @@ static void *work(void *context)
     return NULL;
 }
 
-/* Returns whether there is any thread. */
-static bool wake_one(crew *c, size_t wanted)
-{
-    if (wanted > c->resting && c->thread_count < CREW_SIZE &&
-        pthread_create(&c->threads[c->thread_count], NULL, work, c) == 0)
-        c->thread_count++;
-    pthread_cond_signal(&c->has_work);
-    return c->thread_count > 0;
-}
-
-void crew_run_errand(crew *c, crew_task *task)
-{
-    pthread_mutex_lock(&c->lock);
-    const bool handed = c->queued == 0 && c->running < CREW_SIZE && wake_one(c, 1);
-    if (handed) {
-        task->next = c->errands;
-        c->errands = task;
-        c->running++;
-    }
-    pthread_mutex_unlock(&c->lock);
-    if (!handed)
-        task->run(task);
-}
-
 void crew_submit(crew *c, crew_task *task, bool awaited)
 {
     pthread_mutex_lock(&c->lock);
@@ -127,9 +93,13 @@ void crew_submit(crew *c, crew_task *task, bool awaited)
     task->next = NULL;
     *c->end = task;
     c->end = &task->next;
-    /* If no thread can be had, crew_finish runs the task. */
-    if (++c->queued > 1 || !awaited)
-        wake_one(c, c->queued);
+    if (++c->queued > 1 || !awaited) {
+        /* If no thread can be had, crew_finish runs the task. */
+        if (c->queued > c->resting && c->thread_count < CREW_SIZE &&
+            pthread_create(&c->threads[c->thread_count], NULL, work, c) == 0)
+            c->thread_count++;
+        pthread_cond_signal(&c->has_work);
+    }
     pthread_mutex_unlock(&c->lock);
 }
 

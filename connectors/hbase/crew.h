@@ -24,10 +24,6 @@ typedef struct crew_task {
 status crew_open(crew **out, error_info *err);
 void crew_close(crew *c); /* When it has no tasks. Accepts NULL. */
 
-/* For a task that nobody waits for, and that frees itself. It runs on this thread unless the crew has room at once.
- * crew_close waits for it. */
-void crew_run_errand(crew *c, crew_task *task);
-
 /* A task that the caller is about to finish is `awaited`: if no other is queued, no thread is woken for it. */
 void crew_submit(crew *c, crew_task *task, bool awaited);
 

@@ -1,10 +1,8 @@
 #include "connectors/hbase/scanner.h"
-#include "connectors/hbase/crew.h"
 #include "connectors/hbase/pushdown.h"
 #include "store/base/text.h"
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unicode/utf8.h>
 
 enum { SURROGATES_START = 0xD800, SURROGATE_COUNT = 0x800, CHARACTER_COUNT = 0x110000 - SURROGATE_COUNT };
@@ -68,42 +66,6 @@ static status read_scanner(scanner_result *out, endpoint_reply *reply, arena *me
                                           : gateway_failure(reply, t->name, err);
 }
 
-/* It may outlive its table, but not the gateway. */
-typedef struct closing {
-    crew_task task;
-    hbase_gateway *gateway;
-    endpoint *at;
-    char names[]; /* The table's, then the scanner's path. */
-} closing;
-
-static void run_closing(crew_task *task)
-{
-    closing *c = (closing *)task;
-    const gateway_request request = {.method = "DELETE",
-                                     .table = c->names,
-                                     .path = c->names + strlen(c->names) + 1,
-                                     .pinned = c->at,
-                                     .limit = &(deadline){.at_ms = clock_elapsed_ms() + GRACE_MS}};
-    endpoint_reply reply = {0};
-    gateway_send(c->gateway, &reply, &request, &(error_info){0});
-    endpoint_reply_free(&reply);
-    free(c);
-}
-
-/* The rows need not wait for this. A scanner that cannot be closed expires. */
-static void close_scanner(const hbase_table *t, endpoint *at, slice path)
-{
-    const slice name = slice_of_string(t->name);
-    closing *c = calloc(1, sizeof *c + name.size + 1 + path.size + 1);
-    if (c == NULL)
-        return;
-    c->task.run = run_closing;
-    c->gateway = t->gateway;
-    c->at = at;
-    slice_copy_to(slice_copy_to((uint8_t *)c->names, name) + 1, path);
-    crew_run_errand(gateway_crew(t->gateway), &c->task);
-}
-
 status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_table *t, const scanner_query *query,
                              error_info *err)
 {
@@ -119,7 +81,12 @@ status scanner_read_stateful(scanner_result *out, arena *memory, const hbase_tab
         const size_t scanner_size = path.size;
         buffer_printf(&path, "?n=%zu", query->rows_max);
         rc = read_scanner(out, &reply, memory, t, &path, err);
-        close_scanner(t, reply.from, slice_take(buffer_slice(&path), scanner_size));
+        /* One that cannot be closed expires. */
+        error_info ignored;
+        path.size = scanner_size;
+        const hbase_table closing = hbase_table_until(t, clock_elapsed_ms() + GRACE_MS);
+        hbase_table_send(&closing, &reply, (gateway_request){.method = "DELETE", .pinned = reply.from}, &path, NULL,
+                         &ignored);
     }
     endpoint_reply_free(&reply);
     buffer_free(&path);

@@ -148,8 +148,7 @@ def test_buckets_are_read_together_by_few_scanners_that_stay_at_their_gateway(br
 
     faults(watch)
     assert scanned(bridged[0], limit=ROWS) == list(range(ROWS))
-    wait_until(lambda: not open_at)
-    assert 4 <= max(most) <= SCANNERS_MAX
+    assert not open_at and 4 <= max(most) <= SCANNERS_MAX
 
 
 def test_one_gateway_of_two_is_enough(bridged, faults):

@@ -201,10 +201,8 @@ static void a_crew_runs_only_so_many_tasks_at_once(void **state)
     }
     for (size_t i = COUNT_OF(tasks); i-- > 0;)
         assert_ok(crew_finish(c, &tasks[i], NULL, &err));
-    for (size_t i = 0; i < CREW_SIZE; i++)
-        crew_run_errand(c, &tasks[i]);
     crew_close(c);
-    assert_int_equal(finished, COUNT_OF(tasks) + CREW_SIZE);
+    assert_int_equal(finished, COUNT_OF(tasks));
     assert_in_range(most_running, 2, CREW_SIZE);
 }
 
