@@ -169,7 +169,7 @@ static void add_arguments(buffer *out, const filter_node *node)
         buffer_add_string(out, node->drop_if_missing ? ",true,true" : ",false,true");
 }
 
-void pushdown_add_text(buffer *out, const filter_node *node)
+static void add_text(buffer *out, const filter_node *node)
 {
     if (node->members == NULL) {
         buffer_printf(out, "%s(", FILTER_NAMES[node->kind]);
@@ -178,7 +178,7 @@ void pushdown_add_text(buffer *out, const filter_node *node)
         buffer_add_string(out, node->kind == NODE_WHILE ? "(WHILE " : "(");
     }
     for (const filter_node *member = node->members; member != NULL; member = member->next) {
-        pushdown_add_text(out, member);
+        add_text(out, member);
         if (member->next != NULL)
             buffer_add_string(out, node->kind == NODE_AND ? " AND " : " OR ");
     }
@@ -190,7 +190,7 @@ void pushdown_add_parameter(buffer *path, const filter_node *node)
     if (node == NULL)
         return;
     buffer text = {0};
-    pushdown_add_text(&text, node);
+    add_text(&text, node);
     buffer_add_string(path, "&filter_b64=");
     cellset_add_base64(path, buffer_slice(&text));
     /* The gateway takes this parameter as it comes, so it cannot be escaped. */

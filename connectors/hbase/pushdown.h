@@ -27,9 +27,8 @@ filter_node *pushdown_rows(arena *memory, const filter_node *given, const pushdo
 /* Cells: the columns asked for. Naming them to the gateway instead would fail on a family that the table lacks. */
 filter_node *pushdown_columns(arena *memory, const pushdown_options *options);
 
-/* These append a tree that was made here: in the filter language, and as a scanner's JSON. */
-void pushdown_add_text(buffer *out, const filter_node *node);
+/* Appends a tree that was made here, as a scanner's JSON. */
 void pushdown_add_json(buffer *out, const filter_node *node);
 
-/* Appends "&filter_b64=...", or nothing for NULL. */
+/* The same in the filter language, as "&filter_b64=..."; nothing for NULL. */
 void pushdown_add_parameter(buffer *path, const filter_node *node);
