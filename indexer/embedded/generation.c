@@ -96,6 +96,7 @@ static status warm(segment *s, error_info *err)
         const column *values;
         if ((rc = segment_terms(&terms, s, field, err)) == STATUS_OK)
             rc = segment_column(&values, s, field, err);
+        resident_trim();
     }
     return rc;
 }

@@ -148,13 +148,19 @@ static int64_t merge_in_background(generation *g)
     atomic_store(&g->loading, false);
     error_info err;
     status rc = merge_once(g, idle ? MERGE_IDLE : MERGE_STEADY, &limit, &err);
+    if (idle && rc != STATUS_CANCELLED) {
+        /* glibc would keep what the load and the merge have freed. */
+        pthread_mutex_unlock(&g->lock);
+        malloc_trim(0);
+        pthread_mutex_lock(&g->lock);
+    }
+    if (rc == STATUS_DONE && idle && g->written_ms + IDLE_AFTER_MS != idle_at_ms)
+        return 0; /* A write came meanwhile, and its wake-up may have been missed. */
     if (rc == STATUS_DONE)
         return idle ? clock_elapsed_ms() + SLEEP_MS : idle_at_ms;
     if (rc == STATUS_OK && g->retired.size != 0) {
         pthread_mutex_unlock(&g->lock);
         rc = generation_commit(g, 0, &err);
-        if (idle)
-            malloc_trim(0); /* glibc would keep the merge's memory for this thread. */
         pthread_mutex_lock(&g->lock);
     }
     if (rc == STATUS_OK || rc == STATUS_CANCELLED)

@@ -4,8 +4,8 @@
 enum { SIZE_FLOOR_BYTES = 4096, DELETED_PERCENT_MAX = 30 };
 
 /* A merge maps its inputs and holds a whole field, so it may make a segment of this share of the memory:
- * less while memtables and builders need theirs too. */
-enum { MERGE_SHARE = 15, STEADY_MERGE_SHARE = 26 };
+ * less while memtables and builders need theirs too, but so that two of those can still be joined. */
+enum { MERGE_SHARE = 13, STEADY_MERGE_SHARE = 2 * MERGE_SHARE };
 
 /* How many times its largest input a merge must come to. */
 static const uint64_t GROWTH[] = {

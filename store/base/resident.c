@@ -146,6 +146,12 @@ void resident_expect_reads(void)
     pthread_mutex_unlock(&watch.lock);
 }
 
+void resident_trim(void)
+{
+    if (watch.expected)
+        trim_mappings();
+}
+
 void resident_limit(uint64_t target_bytes)
 {
     watch.target_bytes = target_bytes;

@@ -29,3 +29,4 @@ void resident_remove(slice mapping);
 bool resident_load(slice bytes);
 
 void resident_expect_reads(void); /* Before a search, a merge or the like. It is cheap. */
+void resident_trim(void);         /* At once, for a reader that is too fast for the watching thread. */
