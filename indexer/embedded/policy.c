@@ -64,7 +64,9 @@ static size_t choose_from(member **chosen, member *const *sorted, size_t top, me
         chosen[count++] = sorted[i - 1];
     }
     const uint64_t growth = full && GROWTH[goal] > GROWTH[MERGE_IDLE] ? GROWTH[MERGE_IDLE] : GROWTH[goal];
-    return is_wasteful(sorted[top], goal) || (count > 1 && total >= growth * weight(sorted[top])) ? count : 0;
+    /* Where only two fit, they never come to twice the larger. */
+    const uint64_t least = full && goal == MERGE_IDLE ? weight(sorted[top]) / 2 * 3 : growth * weight(sorted[top]);
+    return is_wasteful(sorted[top], goal) || (count > 1 && total >= least) ? count : 0;
 }
 
 size_t embedded_policy_choose(member *chosen[MERGE_WIDTH_MAX], const member_set *set, merge_goal goal,
