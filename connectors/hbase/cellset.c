@@ -155,12 +155,6 @@ status cellset_read_json(hbase_rows *out, arena *memory, json_object *body, erro
     return rc;
 }
 
-static size_t varint_size(uint64_t value)
-{
-    uint8_t room[VARINT_BYTES_MAX];
-    return (size_t)(store_varint(room, value) - room);
-}
-
 static size_t field_size(size_t content_size)
 {
     return 1 + varint_size(content_size) + content_size;

@@ -54,6 +54,11 @@ static inline void store_u64be(uint8_t *to, uint64_t value)
     store_u64le(to, __builtin_bswap64(value));
 }
 
+static inline size_t varint_size(uint64_t value)
+{
+    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+}
+
 /* Writes at most VARINT_BYTES_MAX bytes and returns their end. */
 static inline uint8_t *store_varint(uint8_t *to, uint64_t value)
 {

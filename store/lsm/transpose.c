@@ -65,8 +65,8 @@ static uint8_t pack_numbers(transposer *t, const uint64_t *numbers, size_t count
 {
     size_t whole_bytes = 0, step_bytes = 0;
     for (size_t i = 1; i < count; i++) {
-        whole_bytes += transpose_varint_size(numbers[i]);
-        step_bytes += transpose_varint_size(coded_number(numbers, i, true));
+        whole_bytes += varint_size(numbers[i]);
+        step_bytes += varint_size(coded_number(numbers, i, true));
     }
     const bool steps = step_bytes + count / 4 < whole_bytes;
     size_t surprises = 0;
@@ -85,7 +85,7 @@ static uint8_t pack_numbers(transposer *t, const uint64_t *numbers, size_t count
 static bool read_integer(uint64_t *out, slice value)
 {
     slice rest = value;
-    return take_varint(out, &rest) && rest.size == 0 && transpose_varint_size(*out) == value.size &&
+    return take_varint(out, &rest) && rest.size == 0 && varint_size(*out) == value.size &&
            (value.size < VARINT_BYTES_MAX || value.data[VARINT_BYTES_MAX - 1] == 1);
 }
 

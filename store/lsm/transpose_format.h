@@ -74,8 +74,3 @@ static inline uint64_t transpose_all_rows(size_t count)
 {
     return UINT64_MAX >> (64 - count);
 }
-
-static inline size_t transpose_varint_size(uint64_t value)
-{
-    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
-}

@@ -152,7 +152,7 @@ static bool find_column(value_table *t, const untransposer *u, size_t c)
     if (values == NULL || (head->coding >= CODING_PLACE && !fill_key_place(t, head, values, u->row_count)))
         return false;
     for (uint64_t left = u->wanted >> c & 1 ? head->rows : 0; left != 0; left &= left - 1, values++)
-        t->cell_bytes[__builtin_ctzll(left)] += head->bytes.size + transpose_varint_size(values->size) + values->size;
+        t->cell_bytes[__builtin_ctzll(left)] += head->bytes.size + varint_size(values->size) + values->size;
     return true;
 }
 
@@ -190,8 +190,8 @@ static size_t measure(value_table *t, size_t row_count)
         key->size = stem_size = shared + key->rest.size;
         for (int place = __builtin_popcount(t->place_bits); place-- > 0;)
             key->size += ordered_size(t->places[place].numbers[r]);
-        size += transpose_varint_size(key->size) + key->size + 1 + t->seqs[r].size +
-                (t->flags.data[r] & BLOCK_FLAG_TIMED ? times++->size : 0) + transpose_varint_size(t->cell_bytes[r]) +
+        size += varint_size(key->size) + key->size + 1 + t->seqs[r].size +
+                (t->flags.data[r] & BLOCK_FLAG_TIMED ? times++->size : 0) + varint_size(t->cell_bytes[r]) +
                 t->cell_bytes[r];
     }
     return t->body.size == 0 && t->noise.size == 0 && t->bulk.size == 0 && size <= TRANSPOSE_PLAIN_BYTES_MAX ? size : 0;
