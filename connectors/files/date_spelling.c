@@ -182,7 +182,7 @@ bool spelling_read_serial(spelled_date *out, slice text)
     double fraction;
     if (!read_count(&days, &fraction, text) || days < SERIAL_LEAST || days > SERIAL_MOST)
         return false;
-    const time_t seconds = (days - SERIAL_OF_1970) * DAY_SECONDS + llround(fraction * DAY_SECONDS);
+    const time_t seconds = (days - SERIAL_OF_1970) * DAY_SECONDS + llround(fraction * (double)DAY_SECONDS);
     struct tm parts;
     gmtime_r(&seconds, &parts);
     *out = (spelled_date){.year = parts.tm_year + 1900,

@@ -134,9 +134,11 @@ static bool invert(inversion *out, const arrangement *a)
 
     for (uint32_t i = 0; f->run_count == 0 && i < f->item_count; i++)
         next[(uint32_t)f->items[i]] += a->out->doc_of_row[i] != DOC_NONE;
-    for (const field_run *run = f->runs; run < f->runs + f->run_count; run++)
-        for (uint32_t i = 0; i < run->count && a->out->doc_of_row[run->row] != DOC_NONE; i++)
-            next[(uint32_t)f->items[run->first + i]]++;
+    for (size_t r = 0; r < f->run_count; r++) {
+        const field_run run = f->runs[r];
+        for (uint32_t i = 0; i < run.count && a->out->doc_of_row[run.row] != DOC_NONE; i++)
+            next[(uint32_t)f->items[run.first + i]]++;
+    }
     out->longest = 1;
     for (uint32_t term = 0, total = 0; term < f->terms.count; term++) {
         const uint32_t count = next[term];

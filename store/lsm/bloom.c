@@ -21,7 +21,7 @@ static uint32_t next_bit(uint64_t *hash)
 static double expected_rate(uint32_t bits_per_hash, uint32_t probe_count)
 {
     const double mean = (double)LINE_BITS / bits_per_hash;
-    const double stays_clear = pow(1.0 - 1.0 / LINE_BITS, probe_count);
+    const double stays_clear = pow(1.0 - 1.0 / (double)LINE_BITS, probe_count);
     double rate = 0, chance = exp(-mean), clear = 1;
     for (uint32_t load = 1; load < 2 * LINE_BITS / bits_per_hash + 32; load++) {
         chance *= mean / load;
