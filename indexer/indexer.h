@@ -37,6 +37,9 @@ status indexer_open(indexer **out, const indexer_options *options, error_info *e
 /* Stops jobs, of which a rebuild resumes at the next open, and commits what is applied. Accepts NULL. */
 void indexer_close(indexer *ix);
 
+/* While the rows are being dropped from a shared store, failing to read them is nothing to log. */
+void indexer_expect_drop(indexer *ix, bool expected);
+
 /* For a table that is being dropped: as indexer_close, but removes the index too, if it can. */
 status indexer_destroy(indexer *ix, error_info *err);
 

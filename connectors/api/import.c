@@ -3,6 +3,7 @@
  */
 #include "connectors/api/route.h"
 #include "connectors/files/envelope.h"
+#include "query/engine/attached.h"
 #include "query/engine/engine.h"
 #include "query/engine/write.h"
 #include "store/base/json_flat.h"
@@ -10,13 +11,13 @@
 #include "store/schema/document.h"
 #include <inttypes.h>
 
-enum { ID_DIGITS_MAX = 18, CONFLICTS_COMPARED = 64 };
+enum { ID_DIGITS_MAX = 18, CONFLICTS_COMPARED = 64, OWN_LEAD_MS = 1000 };
 
 typedef struct importer {
     api_call *call;
     table *table;
     const schema *schema;
-    uint64_t began_seq; /* A row written after this is the import's own. */
+    uint64_t began_seq; /* A row whose write_order_of is above this is the import's own. */
     bool overwrite;
     bool compare;    /* The rows go to a replacement, and are counted as the table itself would take them. */
     slice id_prefix; /* With the number that ends `first_id`, which counts up by line. */
@@ -32,8 +33,7 @@ typedef struct importer {
 
 static status read_options(importer *im, error_info *err)
 {
-    rows_store *store = table_store(im->table);
-    int64_t began = (int64_t)store->ops->seq(store);
+    int64_t began = (int64_t)write_order_mark(im->schema, im->table);
     status rc = table_check_writable(im->table, err);
     if (rc == STATUS_OK)
         rc = api_param_int(&began, im->call, "began_seq", 0, began, err);
@@ -140,6 +140,12 @@ static void put_differences(importer *im, const row_write *write)
     buffer_free(&source);
 }
 
+/* Our writes to such a row follow its timestamp and not the clock, so nothing tells whether the import has made one. */
+static bool is_stamped_ahead(const importer *im, const row_write *write)
+{
+    return im->schema->hbase.attach && write->taken_order > write_order_now(im->schema, im->table) + OWN_LEAD_MS;
+}
+
 /* `write` is NULL for a row that never got that far. */
 static void add_error(importer *im, uint64_t line, const error_info *failure, const row_write *write)
 {
@@ -148,9 +154,16 @@ static void add_error(importer *im, uint64_t line, const error_info *failure, co
     json_add_comma(out);
     buffer_add_u8(out, '{');
     json_put_uint(out, "line", line);
-    json_put_string(out, "reason", failure->message);
-    if (write != NULL && failure->code == STATUS_CONFLICT) {
-        json_put_string(out, "taken_by", write->seq > im->began_seq ? "import" : "table");
+    const bool is_taken = write != NULL && failure->code == STATUS_CONFLICT;
+    const bool is_ahead = is_taken && is_stamped_ahead(im, write);
+    json_put_string(out, "reason",
+                    is_ahead && im->overwrite
+                        ? "a different row has this key, and may be of this import, since HBase has it stamped ahead "
+                          "of this machine's clock; put the row by its _id to replace it"
+                        : failure->message);
+    if (is_taken && !(is_ahead && im->overwrite)) {
+        const bool is_own = write->seq != 0 && !is_ahead && write->taken_order > im->began_seq;
+        json_put_string(out, "taken_by", is_own ? "import" : "table");
         json_add_key(out, "_id");
         key_add_id_json(out, &im->schema->key, write->key);
         if (write->seq != 0 && im->failed <= CONFLICTS_COMPARED)
@@ -165,7 +178,7 @@ static status read_rows(importer *im, error_info *err)
     slice rest = im->call->body;
     for (uint64_t line = 1; rest.size > 0; line++) {
         row_write write = {
-            .kind = WRITE_PUT, .if_taken = TAKEN_COMPARE, .replace_upto_seq = im->overwrite ? im->began_seq : 0};
+            .kind = WRITE_PUT, .if_taken = TAKEN_COMPARE, .replace_upto = im->overwrite ? im->began_seq : 0};
         slice_cut(&write.text, &rest, '\n');
         if (text_count_spaces(write.text) == write.text.size)
             continue;
@@ -188,12 +201,12 @@ static status read_rows(importer *im, error_info *err)
 }
 
 /* Gives a write that the replacement took the outcome that it would have had in the table. */
-static void judge_by(row_write *write, const row *ours, const row *theirs, bool overwrite)
+static void judge_by(row_write *write, const schema *s, const row *ours, const row *theirs, bool overwrite)
 {
     static const error_info taken = {STATUS_CONFLICT, NULL, "a different row of the table has this key"};
     if (theirs->seq == 0 || (write->outcome == WRITE_UNCHANGED && overwrite))
         return;
-    if (document_cells_equal(ours->cells, theirs->cells)) {
+    if (put_is_same(s, theirs->cells, ours->cells)) {
         write->outcome = WRITE_UNCHANGED;
     } else if (overwrite) {
         write->outcome = WRITE_UPDATED;
@@ -224,11 +237,14 @@ static status compare_with_table(importer *im, error_info *err)
     table *live = NULL;
     row *ours = NULL, *theirs = NULL;
     status rc = engine_table(&live, call->engine, call->table_name, err);
+    const schema *s = rc == STATUS_OK ? table_schema_in(live, call->memory) : NULL;
+    if (rc == STATUS_OK && s == NULL)
+        rc = error_no_memory(err);
     if (rc == STATUS_OK && (rc = get_rows(&theirs, live, keys, count, call->memory, err)) == STATUS_OK)
         rc = get_rows(&ours, im->table, keys, count, call->memory, err);
     for (size_t i = 0; rc == STATUS_OK && i < im->count; i++)
         if (im->writes[i].outcome != WRITE_FAILED)
-            judge_by(&im->writes[i], ours++, theirs++, im->overwrite);
+            judge_by(&im->writes[i], s, ours++, theirs++, im->overwrite);
     table_release(live);
     return rc;
 }

@@ -123,7 +123,7 @@ status cells_from_hbase(row *out, buffer *cells, const hbase_row *stored, const 
 
     const int64_t ttl_ms = reading->table->ttl_ms;
     *out = (row){.key = stored->key};
-    if (ttl_ms > 0)
+    if (ttl_ms > 0 || reading->table->attached)
         out->written_ms = reader.intact && reader.written_ms > 0 ? reader.written_ms : hbase_row_newest_ms(stored);
     /* A note alone is a row only if we wrote it so: otherwise another client has deleted all its cells. */
     const bool exists = cells->size > 0 || (reader.intact && reading->columns == NULL);

@@ -24,7 +24,7 @@ typedef struct cells_reading {
 } cells_reading;
 
 /* Sets *out, whose cells replace the contents of `cells`. Its seq is 0 if the row is absent, has expired, or has
- * none of the columns. */
+ * none of the columns. In an attached table, its written_ms is always its newest timestamp. */
 status cells_from_hbase(row *out, buffer *cells, const hbase_row *stored, const cells_reading *reading,
                         error_info *err);
 

@@ -65,7 +65,7 @@ static void *verifier_main(void *context)
         error_info err;
         const status rc = verify_run_round(ix, &err);
         pthread_mutex_lock(&ix->lock);
-        if (rc != STATUS_OK && trouble->code == STATUS_OK && !atomic_load(&ix->closing))
+        if (rc != STATUS_OK && trouble->code == STATUS_OK && !ix->outside.drop_expected && !atomic_load(&ix->closing))
             log_write(LOG_INFO, "the background verify of [%s] is held up: %s", ix->table.name, err.message);
         *trouble = rc != STATUS_OK ? err : (error_info){0};
         ended_ms = ix->table.env->now_ms(ix->table.env);
@@ -93,6 +93,13 @@ void outside_follow_settings(indexer *ix)
     if (ix->outside.round != NULL)
         atomic_store(&ix->outside.round->rows_per_second, ix->schema->hbase.verify_rows_per_second);
     pthread_cond_broadcast(&ix->outside.woken);
+}
+
+void indexer_expect_drop(indexer *ix, bool expected)
+{
+    pthread_mutex_lock(&ix->lock);
+    ix->outside.drop_expected = expected;
+    pthread_mutex_unlock(&ix->lock);
 }
 
 void outside_join(indexer *ix)

@@ -30,7 +30,7 @@ typedef struct outside_changes {
     pthread_t threads[2];
     size_t thread_count;
     pthread_cond_t woken; /* With the indexer's lock, which guards the rest. */
-    bool poll_wanted;
+    bool poll_wanted, drop_expected;
     uint64_t polls_begun, polls_ended, last_good_poll; /* They are numbered from 1. */
     uint64_t first_polled_seq, polled_seq;             /* The store's, after the first good poll and the last. */
     int64_t indexed_ms; /* The live generation has the puts that were made before this. */

@@ -14,6 +14,7 @@ enum {
 
 typedef struct poller {
     indexer *ix;
+    bool has_warned;     /* Since the last good poll. */
     int64_t wide_ms;     /* When the last wide poll began... */
     int64_t wide_due_ms; /* ...and when, on clock_elapsed_ms, the next should. */
     /* Hashes of key and stamps: since that poll began, and in the period before. */
@@ -137,7 +138,9 @@ static void poll_and_note(poller *p)
     pthread_mutex_lock(&ix->lock);
     if (rc == STATUS_CANCELLED)
         return;
-    if (rc != STATUS_OK && outside->poll_trouble.code == STATUS_OK)
+    const bool warns = rc != STATUS_OK && !p->has_warned && !outside->drop_expected;
+    p->has_warned = warns || (p->has_warned && rc != STATUS_OK);
+    if (warns)
         log_write(LOG_WARN, "others' writes to [%s] go unseen until polling works again: %s", ix->table.name,
                   err.message);
     outside->poll_trouble = rc != STATUS_OK ? err : (error_info){0};

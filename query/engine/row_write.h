@@ -48,9 +48,9 @@ typedef struct row_write {
     const column_set *columns;
 
     write_policy if_taken;
-    /* With TAKEN_COMPARE, a row last written at or before this sequence is replaced. It is so even
-     * if it is the same, which marks it as this caller's: the outcome is then WRITE_UNCHANGED. */
-    uint64_t replace_upto_seq;
+    /* With TAKEN_COMPARE, and unless this is 0, a row whose write_order_of is at most this is replaced. It is so
+     * even if it is the same, which marks it as this caller's: the outcome is then WRITE_UNCHANGED. */
+    uint64_t replace_upto;
     bool has_if_seq; /* Compare-and-set: the row must exist, with `if_seq` as its sequence. */
     uint64_t if_seq;
     bool blind; /* Spares a put or a delete the lookup that tells its outcomes apart. */
@@ -63,5 +63,6 @@ typedef struct row_write {
     /* Results. */
     write_outcome outcome;
     uint64_t seq;              /* Of this write; or of the row that made it a no-op or a conflict. */
+    uint64_t taken_order;      /* The write_order_of the row that it was compared with. */
     const error_info *failure; /* For WRITE_FAILED. */
 } row_write;

@@ -1,4 +1,5 @@
 #include "query/engine/step.h"
+#include "query/engine/attached.h"
 #include <inttypes.h>
 
 enum { ATTEMPTS_MAX = 1000 };
@@ -125,7 +126,7 @@ static status rewrite(mutation *m, bool *needless, step_context *c, row_write *w
         return error_no_memory(err);
     if (write->wants_cells)
         write->cells = m->cells;
-    *needless = old != NULL && !write->always_write && document_cells_equal(old->cells, m->cells);
+    *needless = old != NULL && !write->always_write && put_is_same(c->preparer.schema, old->cells, m->cells);
     return STATUS_OK;
 }
 
@@ -163,14 +164,19 @@ static status plan_comparison(mutation *m, step_context *c, step *s, error_info 
     const status rc = s->attempts > 0 ? read_row(&old, c, s, err) : STATUS_OK;
     m->condition = CONDITION_SEQ_IS;
     m->expected_seq = old.seq;
-    s->same = rc == STATUS_OK && old.seq != 0 && document_cells_equal(old.cells, s->cells);
-    if (rc == STATUS_OK && old.seq > s->write->replace_upto_seq) {
-        if (s->same)
-            finish(s, WRITE_UNCHANGED, old.seq);
-        else
-            refuse_conflict(c, s, old.seq);
-    }
-    return rc;
+    s->same = false;
+    if (rc != STATUS_OK || old.seq == 0)
+        return rc;
+    row_write *write = s->write;
+    s->same = put_is_same(c->preparer.schema, old.cells, s->cells);
+    write->taken_order = write_order_of(c->preparer.schema, &old);
+    if (write->replace_upto != 0 && write->taken_order <= write->replace_upto)
+        return STATUS_OK;
+    if (s->same)
+        finish(s, WRITE_UNCHANGED, old.seq);
+    else
+        refuse_conflict(c, s, old.seq);
+    return STATUS_OK;
 }
 
 static status plan(mutation *m, step_context *c, step *s, error_info *err)

@@ -154,12 +154,23 @@ void table_retire(table *t, const error_info *why, bool destroy)
     }
 }
 
+static status drop_rows_in_hbase(table *t, engine_backends *backends, error_info *err)
+{
+    indexer *ix = t->indexer;
+    if (ix != NULL)
+        indexer_expect_drop(ix, true);
+    const status rc = backends->drop_remote_rows(backends, t->first_schema, t->store->id, err);
+    if (ix != NULL && rc != STATUS_OK)
+        indexer_expect_drop(ix, false);
+    return rc;
+}
+
 status table_withdraw(table *t, engine_backends *backends, error_info *err)
 {
     index_lease *lease = lease_of(t);
     status rc = lease != NULL ? lease->confirm(lease, err) : STATUS_OK;
     if (rc == STATUS_OK && table_in_hbase(t))
-        rc = backends->drop_remote_rows(backends, t->first_schema, t->store->id, err);
+        rc = drop_rows_in_hbase(t, backends, err);
     if (rc == STATUS_OK && lease != NULL)
         rc = lease->end(lease, err);
     t->withdrawn = rc == STATUS_OK;

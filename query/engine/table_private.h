@@ -1,4 +1,4 @@
-/* query/engine/table_private.h: a table's members, for table.c, table_schema.c and table_get.c alone. */
+/* query/engine/table_private.h: a table's members, for table.c, table_schema.c, table_get.c and attached.c alone. */
 #pragma once
 #include "indexer/analysis/analyzer.h"
 #include "indexer/indexer.h"

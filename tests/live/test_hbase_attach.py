@@ -9,7 +9,7 @@ import pytest
 
 from bridge import Table, wait_until
 from harness import Server
-from outsider import Orders, rowbridge, rowbridge_ok
+from outsider import FIRST_SECOND, Orders, rowbridge, rowbridge_ok
 
 NEVER = "365d"
 LONG_AGO_MS = 1000 * 1500000000
@@ -146,6 +146,55 @@ def test_it_is_left_as_it_is_unless_writable(java, bridge, attach):
     written = orders.digest()
     table.call("DELETE")
     assert orders.digest() == written
+
+
+def order_of(orders, n, **changes):
+    return {"ts": (FIRST_SECOND + n // 3) * 1000, "id": f"A{1001 + n}", **orders.rows.get(n, {}), **changes}
+
+
+def test_the_same_row_again_is_a_no_op(java, attach):
+    orders = Orders(java, 30)
+    orders.put({1: {"unmapped": "stays"}}, known=False)
+    orders.delete(2, column="city")
+    table = attach(orders, writable=True)
+    assert table.call("POST", "/_doc", order_of(orders, 40, units=7, price=2))["result"] == "created"
+    before = orders.digest()
+    as_read = table.call("GET", f"/_doc/{path_of(orders.id_of(3))}")["_source"]
+    for same in (order_of(orders, 0), order_of(orders, 1), order_of(orders, 2, city=None), as_read,
+                 order_of(orders, 40, units="7", price=2.0)):
+        assert table.call("POST", "/_doc", same)["result"] == "noop"
+    update = {"doc": {"units": orders.rows[1]["units"]}}
+    assert table.call("POST", f"/_update/{path_of(orders.id_of(1))}", update)["result"] == "noop"
+    for other in (order_of(orders, 0, units=501), order_of(orders, 0, city=None), order_of(orders, 2, city="Riga"),
+                  order_of(orders, 40, units=7)):
+        assert table.client.request("POST", f"/{table.name}/_doc", other).status == 409
+    assert table.call("POST", "/_import", [order_of(orders, n) for n in range(30)])["unchanged"] == 30
+    assert orders.digest() == before
+
+
+def test_two_rows_of_one_import_never_share_a_key(java, attach):
+    orders = Orders(java, 30)
+    orders.put({5: {"units": 1}}, stamp=int(time.time() + 3600) * 1000)
+    table = attach(orders, writable=True)
+
+    def load(parameters, *rows):
+        reply = table.call("POST", f"/_import?{parameters}", list(rows))
+        takers = [error.get("taken_by") for error in reply["errors"]]
+        return reply, (reply["added"], reply["changed"], reply["unchanged"], takers)
+
+    firsts = [order_of(orders, 0, units=1000), order_of(orders, 1), order_of(orders, 40, units=1000)]
+    seconds = [order_of(orders, n, units=2000) for n in (0, 1, 40)]
+    reply, counts = load("overwrite=true", *firsts, *seconds)
+    assert counts == (1, 1, 1, ["import"] * 3)
+    later_part = f"overwrite=true&began_seq={reply['began_seq']}"
+    assert load(later_part, *seconds, *firsts, order_of(orders, 2, units=3000))[1] == (0, 1, 3, ["import"] * 3)
+    assert table.total({"term": {"units": 2000}}) == 0
+
+    assert load("", seconds[0], *(order_of(orders, 41, units=n) for n in (1, 2)))[1] == (1, 0, 0, ["table", "import"])
+    for rows in (seconds, firsts, seconds):  # Each import replaces the rows of the one just before.
+        assert load("overwrite=true", *rows)[1] == (0, 3, 0, [])
+    reply, counts = load("overwrite=true", order_of(orders, 5), order_of(orders, 5, units=2))
+    assert counts == (0, 0, 1, [None]) and "stamped ahead" in reply["errors"][0]["reason"]
 
 
 def test_verify_raises_no_false_alarm_while_others_put(java, attach):

@@ -35,6 +35,16 @@ def test_only_create_makes_a_table(hbase_server, java):
     assert not java.exists(name)
 
 
+def test_a_drop_logs_no_warning(tmp_path, hbase_url, java):
+    with open(tmp_path / "log", "w") as log, Server(tmp_path / "data", "--hbase-url", hbase_url, log=log) as server:
+        for _ in range(3):
+            table = Table(server, java.new_name())
+            table.call("PUT", "", {"settings": {"hbase": {"poll_interval": "100ms"}}})
+            assert table.total() == 0
+            table.call("DELETE")
+    assert "warn" not in (tmp_path / "log").read_text()
+
+
 def test_the_shell_command_keeps_names_as_text(hbase_server, java):
     name = java.new_name()
     schema = {**SALTED, "settings": {**SALTED["settings"], "ttl": "1h", "families": {'#{exit}"': {"bloom": "none"}}}}
