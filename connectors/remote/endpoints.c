@@ -300,7 +300,6 @@ static CURLcode attempt(endpoints *service, endpoint_reply *reply, const endpoin
     CURL *curl = borrow_connection(service);
     if (curl == NULL)
         return CURLE_OUT_OF_MEMORY;
-    set_access(curl, service);
     set_options(curl, request, reply);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
     CURLcode code = set_url(curl, reply->from, request);

@@ -9,7 +9,7 @@ import pytest
 
 from bridge import Table, wait_until
 from harness import Server
-from outsider import FIRST_SECOND, Orders, rowbridge, rowbridge_ok
+from outsider import FIRST_SECOND, Orders, pages, rowbridge, rowbridge_ok
 
 NEVER = "365d"
 LONG_AGO_MS = 1000 * 1500000000
@@ -61,6 +61,16 @@ def test_it_is_paged_searched_and_follows_changes(java, attach):
     verified = table.search(size=0)["plan"]["verified_as_of"]
     assert verified >= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(changed - 1))
     table.assert_clean()
+
+
+def test_small_pages_pass_deleted_rows_and_the_ends_of_regions(java, attach):
+    orders = Orders(java, 400)
+    orders.delete(*(n for n in range(400) if n % 5 > 1))
+    schema = {"settings": {"hbase": {"table": orders.name, "attach": True}}}
+    orders.schema = lambda: schema  # With no rowkey, one scanner runs from region to region.
+    table, keys = attach(orders), sorted(map(orders.key_of, orders.rows))
+    for limit in (1, 7, 39, 150):
+        assert [row["_id"] for row in pages(table, "/_scan", {"limit": limit})] == keys
 
 
 def test_without_the_verify_puts_arrive_and_no_deleted_row_is_a_hit(java, attach):

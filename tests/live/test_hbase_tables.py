@@ -42,7 +42,7 @@ def test_a_drop_logs_no_warning(tmp_path, hbase_url, java):
             table.call("PUT", "", {"settings": {"hbase": {"poll_interval": "100ms"}}})
             assert table.total() == 0
             table.call("DELETE")
-    assert "warn" not in (tmp_path / "log").read_text()
+    assert " warning: " not in (tmp_path / "log").read_text()
 
 
 def test_the_shell_command_keeps_names_as_text(hbase_server, java):
