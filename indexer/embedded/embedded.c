@@ -139,7 +139,8 @@ static status sweep(index_writer *w, const uint8_t store_id[ROWS_ID_BYTES], cons
             kept |= keep[i] == number;
         file_path path;
         rc = generation_path(&path, e->dir.text, number, err);
-        if (rc == STATUS_OK && !kept)
+        /* A killed process may have left its swap unsynced, and a power loss would then go back to this one. */
+        if (rc == STATUS_OK && !kept && (rc = e->env->sync_dir(e->env, e->dir.text, err)) == STATUS_OK)
             rc = dir_remove(e->env, path.text, err);
     }
     buffer_free(&found);

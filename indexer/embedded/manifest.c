@@ -93,7 +93,8 @@ static status remove_leftovers(const member_set *members, env *e, const char *di
 {
     leftovers found = {.members = members};
     const status rc = e->list(e, dir, note_leftover, &found, err);
-    if (rc == STATUS_OK)
+    /* A killed process may have left this manifest unsynced, and the one before it lists them. */
+    if (rc == STATUS_OK && found.numbers.size != 0 && e->sync_dir(e, dir, &(error_info){0}) == STATUS_OK)
         embedded_manifest_remove_segments(e, dir, buffer_slice(&found.numbers));
     buffer_free(&found.numbers);
     return rc;

@@ -15,6 +15,7 @@ typedef struct crash_points {
     fault_env *machine;
     rng r;
     size_t one_in;
+    bool kills_only;
     _Atomic size_t steps_done;
     crash_point *items;
     size_t count, capacity;
@@ -24,7 +25,7 @@ static void note_crash_points(void *context)
 {
     crash_points *points = context;
     const size_t steps_done = points->steps_done;
-    for (fault_crash how = CRASH_KILL; how <= CRASH_TEAR; how++) {
+    for (fault_crash how = CRASH_KILL; how <= (points->kills_only ? CRASH_KILL : CRASH_TEAR); how++) {
         if (!rng_one_in(&points->r, points->one_in))
             continue;
         if (!array_reserve(points->items, points->capacity, points->count + 1))
@@ -100,6 +101,40 @@ static void what_a_killed_process_left_is_synced_before_it_is_built_on(void **st
         assert_reply(c, "count", "1");
         client_close(c);
         fault_env_free(after);
+    }
+    free(points.items);
+}
+
+/* Likewise an index's manifest, or its choice of generation: recovery must not remove what the older one needs. */
+static void recovery_removes_nothing_that_a_power_loss_could_need(void **state)
+{
+    (void)state;
+    enum { TEARS = 6 };
+    crash_points points = {.machine = fault_env_create(), .r = rng_start(5), .one_in = 1, .kills_only = true};
+    client *c = lifecycle_open(points.machine);
+    client_expect(c, 201, "PUT /t/_doc/1", "{'n':1}");
+    client_expect(c, 200, "POST /t/_flush", NULL);
+    client_expect(c, 201, "PUT /t/_doc/2", "{'n':2}");
+    client_expect(c, 200, "POST /t/_flush", NULL);
+    fault_env_on_change(points.machine, note_crash_points, &points);
+    client_expect(c, 200, "POST /t/_forcemerge", NULL);
+    client_expect(c, 200, "POST /t/_reindex?wait_for_completion=true", NULL);
+    client_close(c);
+    fault_env_free(points.machine);
+    for (size_t i = 0; i < points.count; i++) {
+        fault_env *killed = points.items[i].machine;
+        c = lifecycle_open(killed);
+        client_expect(c, 200, "GET /t/_count?q=n:2", NULL);
+        client_close(c);
+        for (int tear = 0; tear < TEARS; tear++) {
+            fault_env *after = fault_env_crash(killed, CRASH_TEAR, &points.r);
+            c = lifecycle_open(after);
+            client_expect(c, 200, "POST /_check", NULL);
+            assert_reply(c, "problems", "[]");
+            client_close(c);
+            fault_env_free(after);
+        }
+        fault_env_free(killed);
     }
     free(points.items);
 }
@@ -302,6 +337,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_crash_loses_an_acknowledged_change),
         cmocka_unit_test(what_a_killed_process_left_is_synced_before_it_is_built_on),
+        cmocka_unit_test(recovery_removes_nothing_that_a_power_loss_could_need),
         cmocka_unit_test(any_call_may_fail),
         cmocka_unit_test(a_full_disk_refuses_changes_while_reads_go_on),
         cmocka_unit_test(so_does_a_disk_that_will_not_sync),
