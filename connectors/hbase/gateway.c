@@ -7,25 +7,21 @@ enum { RETRIES_MAX = 3, FIRST_PAUSE_MS = 50, RETRY_WITHIN_MS = 2000 };
 
 struct hbase_gateway {
     endpoints *nodes;
-    const struct curl_slist *headers[2][2]; /* By format, and by whether there is a body. */
+    const struct curl_slist *headers[2]; /* By format. */
     crew *crew;
     atomic_bool refuses_scanners;
 };
 
 static status build_headers(hbase_gateway *gateway, error_info *err)
 {
-    /* A gateway that guards against forged requests asks only that the second of these be there. */
+    /* A gateway that guards against forged requests asks only that the last of these be there. */
     static const char *const LINES[][4] = {
-        [GATEWAY_JSON] = {"Accept: application/json", "X-XSRF-HEADER: 1", "Content-Type: application/json", NULL},
-        [GATEWAY_PROTOBUF] = {"Accept: application/x-protobuf", "X-XSRF-HEADER: 1",
-                              "Content-Type: application/x-protobuf", NULL},
+        [GATEWAY_JSON] = {"Accept: application/json", "Content-Type: application/json", "X-XSRF-HEADER: 1", NULL},
+        [GATEWAY_PROTOBUF] = {"Accept: application/x-protobuf", "Content-Type: application/x-protobuf",
+                              "X-XSRF-HEADER: 1", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(LINES); i++) {
-        /* The gateway parses a Content-Type even where there is no body. */
-        gateway->headers[i][false] =
-            endpoints_headers(gateway->nodes, (const char *[]){LINES[i][0], LINES[i][1], NULL});
-        gateway->headers[i][true] = endpoints_headers(gateway->nodes, LINES[i]);
-        if (gateway->headers[i][false] == NULL || gateway->headers[i][true] == NULL)
+        if ((gateway->headers[i] = endpoints_headers(gateway->nodes, LINES[i])) == NULL)
             return error_no_memory(err);
     }
     return STATUS_OK;
@@ -75,7 +71,7 @@ status gateway_send(hbase_gateway *gateway, endpoint_reply *reply, const gateway
     const endpoint_request sent = {.method = request->method,
                                    .first_step = request->table,
                                    .path = request->path,
-                                   .headers = gateway->headers[request->format][request->body.size > 0],
+                                   .headers = gateway->headers[request->format],
                                    .body = request->body,
                                    .pinned = request->pinned,
                                    .limit = request->limit};
