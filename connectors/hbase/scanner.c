@@ -7,23 +7,6 @@
 
 enum { SURROGATES_START = 0xD800, SURROGATE_COUNT = 0x800, CHARACTER_COUNT = 0x110000 - SURROGATE_COUNT };
 
-enum { SELF_CLOSING_ROWS_MAX = 256 }; /* For more, a filter on each cell costs what the call that it saves does. */
-
-/* A region server closes a scanner whose filter is done, which spares the gateway a call to do so. The filter ends
- * a region only after the last row that the gateway looks at, so it hides none. */
-static void add_filter(buffer *out, const scanner_query *query, size_t rows_seen)
-{
-    buffer text = {0};
-    if (query->filter != NULL)
-        pushdown_add_json(&text, query->filter);
-    else if (query->rows_max <= SELF_CLOSING_ROWS_MAX)
-        buffer_printf(&text, "{\"type\":\"PageFilter\",\"value\":\"%zu\"}", rows_seen);
-    if (text.size > 0)
-        json_put_slice(out, "filter", buffer_slice(&text));
-    out->failed |= text.failed;
-    buffer_free(&text);
-}
-
 static void add_scanner_model(buffer *out, const scanner_query *query)
 {
     buffer_add_u8(out, '{');
@@ -32,10 +15,15 @@ static void add_scanner_model(buffer *out, const scanner_query *query)
         cellset_put_base64(out, "endRow", query->range.high);
     json_put_uint(out, "maxVersions", 1);
     /* The gateway looks at one more row than it sends. */
-    const size_t rows_seen = query->rows_max + 1;
-    json_put_uint(out, "caching", rows_seen);
+    json_put_uint(out, "caching", query->rows_max + 1);
     json_put_bool(out, "cacheBlocks", !query->once);
-    add_filter(out, query, rows_seen);
+    if (query->filter != NULL) {
+        buffer text = {0};
+        pushdown_add_json(&text, query->filter);
+        json_put_slice(out, "filter", buffer_slice(&text));
+        out->failed |= text.failed;
+        buffer_free(&text);
+    }
     buffer_add_u8(out, '}');
 }
 
