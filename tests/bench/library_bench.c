@@ -262,6 +262,24 @@ static void measure_disk(const char *dir)
     record(DISK, (double)folder_bytes / (double)rows.count);
 }
 
+static int read_file(const char *path, const struct stat *facts, int kind)
+{
+    (void)facts;
+    static char piece[1024 * 1024];
+    FILE *file = kind == FTW_F ? fopen(path, "rb") : NULL;
+    if (file == NULL)
+        return 0;
+    while (fread(piece, 1, sizeof piece, file) == sizeof piece)
+        continue;
+    return fclose(file);
+}
+
+/* A system may drop pages that have lain idle, and the disk would then be timed in place of the engine. */
+static void fill_page_cache(const char *dir)
+{
+    bench_insist(ftw(dir, read_file, 8) == 0, "cannot read the folder");
+}
+
 static void time_writes(void)
 {
     const clock_t start_ticks = clock();
@@ -287,6 +305,7 @@ static void time_subject(const char *dir)
 
     timed->open(dir, rows.count * SMALL_CACHE_BYTES_PER_ROW, true);
     await_quiet();
+    fill_page_cache(dir);
     time_reads(GET_COLD, READ_HIT, 30000);
     time_reads(SCAN_COLD, READ_SCAN, 2000);
     for (size_t i = 0; i < ROUNDS; i++) {
